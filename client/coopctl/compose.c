@@ -54,7 +54,7 @@ static CoopError *add_inputs(const Arguments *arguments, CoopRequest *request)
 
 bool compose_field(CoopRequest *request, int primitive, const char *name, const char *value)
 {
-    bool shape = strcmp(name, "block_dim") == 0;
+    bool shape = strcmp(name, "block_dim") == 0 || strcmp(name, "cluster_dim") == 0;
     if (shape || strcmp(name, "with") != 0)
         coop_request_set(request, primitive, name, shape ? NULL : value);
     if (!shape && strcmp(name, "with") != 0)

@@ -11,8 +11,10 @@
 
 /* What stays at the top when the short form of a request becomes a bundle. */
 static const char *const bundle_fields[] = {
-    "arch",      "linker", "format",     "abi",   "lineinfo",         "inputs", "options",
-    "block_dim", "group",  "warp_width", "dtype", "items_per_thread", NULL,
+    "arch",        "linker",     "format",           "abi",
+    "lineinfo",    "inputs",     "options",          "block_dim",
+    "group",       "warp_width", "warps_per_group",  "first_barrier",
+    "cluster_dim", "dtype",      "items_per_thread", NULL,
 };
 
 static bool is_open(const CoopRequest *request)

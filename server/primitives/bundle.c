@@ -72,6 +72,16 @@ static bool check_list(const CoopFields *top, const cJSON *list, bool optional)
                            "is empty; list at least one, such as {\"op\": \"sum\"}");
 }
 
+static bool check_groups(const Bundle *bundle, const Member *member, CoopProblem *problem)
+{
+    Group group = member->primitive.shape.group;
+    for (const Member *earlier = bundle->members; earlier < member; earlier++)
+        if (earlier->primitive.shape.group == group &&
+            !group_kinds[group]->check_pair(&earlier->primitive, &member->primitive, problem))
+            return false;
+    return true;
+}
+
 static bool check_block_dim(const Primitive *primitive, const Shape *bundle_shape, CoopProblem *problem)
 {
     const unsigned *own = primitive->shape.block_dim;
@@ -149,9 +159,17 @@ static const Extern *find_extern(const Bundle *bundle, const char *symbol)
 static bool add_extern(Bundle *bundle, const Primitive *primitive, size_t index, CoopProblem *problem)
 {
     const Option *option = primitive->family->options[index];
-    Extern wanted = {primitive->values[index].function.text, option, primitive->shape.dtype,
-                     option->kind == OPTION_TEST ? dtype_named("uint8") : primitive->shape.dtype};
+    const Value *value = &primitive->values[index];
+    Dtype operand = primitive_operand(primitive, option);
+    Extern wanted = {value->function.text, option, operand,
+                     option->kind == OPTION_TEST ? dtype_named("uint8") : operand, value->has_state};
     const Extern *known = find_extern(bundle, wanted.symbol);
+    if (known && known->has_state != wanted.has_state)
+        return primitive_refuse(
+            primitive, problem, COOP_CODE_INVALID_VALUE, option->name,
+            "the symbol \"%s\" is given both with \"state\" and without; a function has one "
+            "signature",
+            wanted.symbol);
     if (known)
         return (known->option->kind == option->kind && dtype_equal(&known->operand, &wanted.operand)) ||
                primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, option->name,
@@ -211,7 +229,7 @@ Bundle *bundle_parse(const cJSON *request, const char *const *other_fields, bool
     for (Member *member = bundle->members; member < bundle->members + bundle->count; member++) {
         bundle->block_threads = shape_block_threads(&member->primitive.shape);
         member->digest = primitive_digest(&member->primitive);
-        if (!check_symbol(bundle, member, problem))
+        if (!check_groups(bundle, member, problem) || !check_symbol(bundle, member, problem))
             return NULL;
     }
     return TAKE(bundle);

@@ -13,6 +13,7 @@ typedef struct Extern {
     const Option *option; /* the first that names it */
     Dtype operand;
     Dtype result;
+    bool has_state;
 } Extern;
 
 typedef struct Member {

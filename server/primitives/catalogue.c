@@ -8,12 +8,11 @@ static const char *const kind_names[] = {
     [OPTION_DTYPE] = "dtype",   [OPTION_OPERATOR] = "function", [OPTION_TEST] = "function",
 };
 
-/* Those that are in both sets. */
-static void add_groups(CoopJsonWriter *json, cJSON *parent, const char *name, unsigned groups, unsigned outer)
+static void add_groups(CoopJsonWriter *json, cJSON *parent, Ability needs)
 {
-    cJSON *list = coop_json_array(json, parent, name);
+    cJSON *list = coop_json_array(json, parent, "groups");
     for (Group group = 0; group_names[group]; group++)
-        if (groups_include(groups, group) && groups_include(outer, group))
+        if (group_can(group, needs))
             coop_json_string(json, list, NULL, group_names[group]);
 }
 
@@ -34,7 +33,7 @@ static void add_choices(CoopJsonWriter *json, cJSON *parent, const Family *famil
     for (const Choice *choice = option->choices; choice->name; choice++) {
         cJSON *object = coop_json_object(json, list, NULL);
         coop_json_string(json, object, "name", choice->name);
-        add_groups(json, object, "groups", choice->groups, option->groups ? option->groups : family->groups);
+        add_groups(json, object, choice->needs | option->needs | family->needs);
         if (choice->dtypes)
             add_dtypes(json, object, choice->dtypes);
         coop_json_bool(json, object, "storage_free", choice->storage_free);
@@ -48,13 +47,14 @@ static void add_option(CoopJsonWriter *json, cJSON *list, const Family *family, 
     coop_json_string(json, object, "name", option->name);
     coop_json_string(json, object, "summary", option->summary);
     coop_json_string(json, object, "type", kind_names[option->kind]);
-    add_groups(json, object, "groups", option->groups, family->groups);
+    add_groups(json, object, option->needs | family->needs);
     coop_json_bool(json, object, "required", option->required);
     Value fallback = option_default(option);
     if (!option->required)
         option_describe(option, &fallback, json, object, "default");
     if (option->choices)
         add_choices(json, object, family, option);
+    add_if_given(json, object, "operand", option->operand);
     if (option->kind == OPTION_DTYPE)
         add_dtypes(json, object, option->dtypes);
     if (option->kind == OPTION_NUMBER) {
@@ -68,7 +68,12 @@ static void add_param(CoopJsonWriter *json, cJSON *list, const Param *param)
     cJSON *object = coop_json_object(json, list, NULL);
     coop_json_string(json, object, "name", param->name);
     coop_json_string(json, object, "summary", param->summary);
-    coop_json_string(json, object, "dtype", !param->extent ? "int64" : param->dtype ? param->dtype : "dtype");
+    coop_json_string(json, object, "dtype",
+                     !param->extent   ? "int64"
+                     : param->untyped ? "uint8"
+                     : param->dtype   ? param->dtype
+                                      : "dtype");
+    add_if_given(json, object, "dtype_override", param->dtype_override);
     coop_json_bool(json, object, "pointer", param->extent != NULL);
     coop_json_string(json, object, "direction", direction_names[param->direction]);
     coop_json_string(json, object, "count", param->extent ? param->extent->formula : "1");
@@ -76,6 +81,7 @@ static void add_param(CoopJsonWriter *json, cJSON *list, const Param *param)
     add_if_given(json, object, "range", param->range ? param->range->formula : NULL);
     add_if_given(json, object, "needs", param->needs);
     add_if_given(json, object, "excludes", param->excludes);
+    add_if_given(json, object, "unless", param->unless);
     if (param->when) {
         cJSON *when = coop_json_object(json, object, "when");
         coop_json_string(json, when, "option", param->when);
@@ -100,8 +106,11 @@ static void add_family(CoopJsonWriter *json, cJSON *list, const Family *family)
     cJSON *aliases = coop_json_array(json, object, "aliases");
     add_if_given(json, aliases, NULL, family->sum_alias);
     coop_json_string(json, object, "summary", family->summary);
-    add_groups(json, object, "groups", family->groups, 0);
-    add_groups(json, object, "storage_free_groups", family->storage_free_groups | THREADS, family->groups);
+    add_groups(json, object, family->needs);
+    cJSON *storage_free = coop_json_array(json, object, "storage_free_groups");
+    for (Group group = 0; group < GROUP_COUNT; group++)
+        if (group_can(group, family->needs) && !family_has_scratch(family, group))
+            coop_json_string(json, storage_free, NULL, group_names[group]);
     add_dtypes(json, object, family->dtypes);
     if (family->max_tile)
         coop_json_number(json, object, "max_tile", family->max_tile);
@@ -112,7 +121,11 @@ static void add_family(CoopJsonWriter *json, cJSON *list, const Family *family)
     cJSON *params = coop_json_array(json, object, "params");
     cJSON *with = coop_json_array(json, object, "with");
     for (const Param *const *param = family->params; *param; param++) {
-        add_param(json, params, *param);
+        /* Apart, since a reader that knows of no state would take it for a parameter of every function. */
+        if ((*param)->for_functions)
+            coop_json_string(json, object, "state_param", (*param)->name);
+        else
+            add_param(json, params, *param);
         add_if_given(json, with, NULL, (*param)->optional ? (*param)->name : NULL);
     }
     add_example(json, object, family);

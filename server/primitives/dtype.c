@@ -25,6 +25,9 @@ static const struct {
     {{"bool", KIND_BOOL, 1, 1, "bool"}, {"bool_", "boolean"}},
     {{"complex64", KIND_COMPLEX, 8, 4, "coop::Complex<float>"}, {"c64", "cfloat"}},
     {{"complex128", KIND_COMPLEX, 16, 8, "coop::Complex<double>"}, {"c128", "cdouble"}},
+    {{"float8_e4m3fn", KIND_FLOAT8, 1, 1, "coop::Float8<4>"},
+     {"e4m3", "e4m3fn", "fp8_e4m3", "__nv_fp8_e4m3"}},
+    {{"float8_e5m2", KIND_FLOAT8, 1, 1, "coop::Float8<5>"}, {"e5m2", "fp8_e5m2", "__nv_fp8_e5m2"}},
 };
 
 static const struct {
@@ -37,6 +40,8 @@ static const struct {
     {"unsigned long", "uint32 in C on Windows and uint64 on Linux"},
     {"float", "float32 in C and float64 in Python"},
     {"complex", "complex64 in CUDA's C libraries and complex128 in Python"},
+    {"fp8", "float8_e4m3fn or float8_e5m2"},
+    {"float8", "float8_e4m3fn or float8_e5m2"},
     {"char", "int8 on x86 and uint8 on Arm"},
 };
 
@@ -88,19 +93,23 @@ static bool read_opaque(const CoopFields *parent, const char *name, Dtype *dtype
     return true;
 }
 
-static bool refuse_name(const CoopFields *fields, const char *name, const cJSON *given)
+static bool refuse_name(const CoopFields *fields, const char *name, DtypeKind kinds, const cJSON *given)
 {
     for (size_t i = 0; cJSON_IsString(given) && i < COUNT_OF(ambiguous); i++)
         if (coop_word_equal(without_namespace(given->valuestring), ambiguous[i].word))
             return coop_fail_field(fields->problem, COOP_CODE_INVALID_VALUE, fields->pointer, name,
                                    "\"%s\" is %s; say which", ambiguous[i].word, ambiguous[i].readings);
-    const char *names[COUNT_OF(dtypes) + 2] = {[COUNT_OF(dtypes)] = "or {\"size\": 12, \"align\": 4}"};
+    const char *names[COUNT_OF(dtypes) + 2] = {0};
+    size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(dtypes); i++)
-        names[i] = dtypes[i].dtype.name;
+        if (dtypes[i].dtype.kind & kinds)
+            names[count++] = dtypes[i].dtype.name;
+    if (kinds & KIND_OPAQUE)
+        names[count] = "or {\"size\": 12, \"align\": 4}";
     return coop_fields_refuse_choice(fields, name, given, names);
 }
 
-bool dtype_read(const CoopFields *fields, const char *name, Dtype *dtype)
+bool dtype_read(const CoopFields *fields, const char *name, DtypeKind suggested, Dtype *dtype)
 {
     const cJSON *member = coop_json_member(fields->object, name);
     if (!member)
@@ -109,7 +118,7 @@ bool dtype_read(const CoopFields *fields, const char *name, Dtype *dtype)
         return read_opaque(fields, name, dtype);
     Dtype found = cJSON_IsString(member) ? dtype_named(without_namespace(member->valuestring)) : (Dtype){0};
     if (!found.name)
-        return refuse_name(fields, name, member);
+        return refuse_name(fields, name, suggested ? suggested : KINDS_ALL, member);
     *dtype = found;
     return true;
 }

@@ -14,6 +14,7 @@ typedef enum DtypeKind {
     KIND_FLOAT = 1 << 3,
     KIND_COMPLEX = 1 << 4,
     KIND_OPAQUE = 1 << 5,
+    KIND_FLOAT8 = 1 << 6, /* only ever in memory, so in none of the sets below */
 
     KINDS_INTEGER = KIND_SIGNED | KIND_UNSIGNED,
     KINDS_BITWISE = KINDS_INTEGER | KIND_BOOL,
@@ -34,8 +35,9 @@ typedef struct Dtype {
 Dtype dtype_named(const char *name);
 bool dtype_equal(const Dtype *a, const Dtype *b);
 
-/* Leaves `dtype` alone if the member is absent. */
-bool dtype_read(const CoopFields *fields, const char *name, Dtype *dtype);
+/* Leaves `dtype` alone if the member is absent. An unknown name is answered with `suggested`, or 0 for all.
+ */
+bool dtype_read(const CoopFields *fields, const char *name, DtypeKind suggested, Dtype *dtype);
 void dtype_describe(const Dtype *dtype, CoopJsonWriter *json, cJSON *parent, const char *name);
 void dtype_hash(const Dtype *dtype, CoopHasher *hasher);
 

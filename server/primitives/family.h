@@ -6,21 +6,14 @@
 #pragma once
 
 #include "server/primitives/dtype.h"
+#include "server/primitives/group.h"
 #include "server/primitives/symbol.h"
 
-enum { FAMILY_MAX_OPTIONS = 8, FAMILY_MAX_PARAMS = 16, MAX_ITEMS_PER_THREAD = 256, WARP_THREADS = 32 };
-
-typedef enum Group { GROUP_BLOCK, GROUP_WARP, GROUP_THREAD } Group;
-extern const char *const group_names[];
-
-/* Sets of groups. In a table, 0 stands for all of them. */
-enum { BLOCKS = 1 << GROUP_BLOCK, WARPS = 1 << GROUP_WARP, THREADS = 1 << GROUP_THREAD };
-
-typedef struct Primitive Primitive;
+enum { FAMILY_MAX_OPTIONS = 8, FAMILY_MAX_PARAMS = 16, MAX_ITEMS_PER_THREAD = 256 };
 
 typedef struct Choice {
     const char *name;
-    unsigned groups;
+    Ability needs;     /* of the group, here and below */
     DtypeKind dtypes;  /* 0 for all */
     bool storage_free; /* the primitive then has no scratch and no barrier */
     bool cub_only;     /* it names one of CUB's algorithms, which coopd's own code does not stand in for */
@@ -42,11 +35,14 @@ typedef struct Option {
     const char *name;
     OptionKind kind;
     const char *summary;
-    unsigned groups;
+    Ability needs;
     bool required;
+    bool own_only;           /* code on CUB has only the default */
+    const char *device_name; /* in place of a name that C++ reserves */
 
     const Choice *choices;   /* the first is the default */
     const char *device_enum; /* OPTION_CHOICE: an enum class in namespace coop, with the choices' names */
+    const char *operand;     /* a function: the option that holds its dtype, or NULL for the primitive's */
 
     int fallback; /* the default of a flag or a number */
     int lowest, highest;
@@ -70,6 +66,7 @@ typedef struct Range {
     int64_t lowest;
     int64_t (*highest)(const Primitive *primitive);
     bool absent_is_highest; /* what the device code gets when it is not asked for; otherwise `lowest` */
+    bool mirrored;          /* it reaches as far below zero as above */
 } Range;
 
 typedef struct Param {
@@ -77,11 +74,17 @@ typedef struct Param {
     const char *summary;
     const char *dtype; /* a dtype, an option that holds one, or NULL for the primitive's */
     Direction direction;
-    const Extent *extent; /* NULL for a `long long` by value */
-    const Range *range;   /* NULL if any value will do */
+    const Extent *extent;       /* NULL for a `long long` by value */
+    const Range *range;         /* NULL if any value will do */
+    const char *dtype_override; /* an option that, if given, holds its dtype instead */
+    bool untyped;               /* a void * */
+    bool own_only;              /* code on CUB does not take it */
 
-    bool optional; /* asked for in `with`; these come last */
+    bool optional; /* asked for in `with`; these come last, but for the functions' state */
     const char *needs, *excludes;
+    const char *unless; /* with this one, it excludes nothing */
+
+    bool for_functions; /* it exists only if one of the caller's functions has state */
 
     /* It exists only if this option is given, and then only for these choices, if any are listed. */
     const char *when;
@@ -101,13 +104,19 @@ typedef struct Family {
     const char *summary;
     const char *example; /* a request without its arch, as JSON with ' for " */
 
-    /* It has at least one. Own code that has no twin on CUB serves "implementation": "cub" too. */
+    /* It has at least one, and they may be the same. Own code serves whatever `cub` lacks. */
     DeviceCode own, cub;
+    /* Other own code for some primitives, so that the rest need not parse it. NULL, or gives NULL for `own`.
+     */
+    const DeviceCode *(*variant)(const Primitive *primitive);
 
-    unsigned groups;
-    unsigned storage_free_groups; /* besides threads: those on which it has no scratch and no barrier */
-    DtypeKind dtypes;             /* 0 for all */
-    unsigned max_tile;            /* 0 for no limit of its own */
+    Ability needs;
+    Ability cub_needs;  /* besides */
+    bool only_shuffles; /* within one warp, so that it has no scratch and no barrier there */
+    bool typeless;      /* it has no items, and ignores dtype and items_per_thread */
+    bool looks_back;    /* it takes the state of a look-back, whose size the manifest gives */
+    DtypeKind dtypes;   /* 0 for all */
+    unsigned max_tile;  /* 0 for no limit of its own */
     const Option *options[FAMILY_MAX_OPTIONS + 1];
     const Param *params[FAMILY_MAX_PARAMS + 1];
 
@@ -116,11 +125,6 @@ typedef struct Family {
 } Family;
 
 extern const Family *const families[];
-
-static inline bool groups_include(unsigned groups, Group group)
-{
-    return groups == 0 || (groups & 1U << group);
-}
 
 /* -1 if the family has none of that name. */
 int family_option_index(const Family *family, const char *name);

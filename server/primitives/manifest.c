@@ -39,6 +39,16 @@ static void add_params(CoopJsonWriter *json, cJSON *parent, const Primitive *pri
             add_param(json, params, primitive, *param);
 }
 
+/* As in device/own/look_back.cuh: a header, and for each tile a cell for every four bytes of a value. */
+static void add_state(CoopJsonWriter *json, cJSON *state, const Primitive *primitive)
+{
+    enum { HEADER = 128, CELL = 8, PAYLOAD = 4 };
+    unsigned cells = primitive->family->typeless ? 0 : (primitive->shape.dtype.size + PAYLOAD - 1) / PAYLOAD;
+    coop_json_number(json, state, "bytes", HEADER);
+    coop_json_number(json, state, "bytes_per_tile", cells * CELL);
+    coop_json_number(json, state, "align", CELL);
+}
+
 static void add_function(CoopJsonWriter *json, cJSON *list, const Plan *plan, const Function *function)
 {
     const Primitive *primitive = function->primitive;
@@ -60,6 +70,8 @@ static void add_function(CoopJsonWriter *json, cJSON *list, const Plan *plan, co
     add_footprint(json, storage, plan->has_layout || !uses_scratch, function->scratch);
     coop_json_number(json, storage, "instances", shape_instances(&primitive->shape));
     coop_json_string(json, object, "sync", primitive_syncs(primitive) ? group : "none");
+    if (primitive->family->looks_back)
+        add_state(json, coop_json_object(json, object, "state"), primitive);
 }
 
 static void add_externs(CoopJsonWriter *json, const Bundle *bundle)
@@ -74,6 +86,7 @@ static void add_externs(CoopJsonWriter *json, const Bundle *bundle)
         coop_json_string(json, object, "role", function->option->name);
         dtype_describe(&function->operand, json, object, "dtype");
         dtype_describe(&function->result, json, object, "result_dtype");
+        coop_json_bool(json, object, "state", function->has_state);
         coop_json_string(json, object, "declaration", declaration);
     }
 }

@@ -14,6 +14,7 @@ typedef enum Trait {
     ODD = 1 << 6,         /* the network cannot be halved: items are odd, or threads no power of two */
     SWAPS = 1 << 7,       /* either of CUB's sorts can do the job, in static shared memory */
     PARTIAL = 1 << 8,     /* valid_items is given */
+    SORTED = 1 << 9,      /* a top-k that is in order: by request, or because it is on a warp */
 } Trait;
 
 /* Both ends count. A range that a rule leaves out holds everything. */
@@ -37,9 +38,10 @@ typedef struct Rule {
 #define LOAD " load "
 #define STORE " store "
 #define REDUCE " reduce "
+#define ARG_REDUCE " arg_reduce "
 #define SCANS " inclusive_scan exclusive_scan "
 #define BATCHED " reduce_batched "
-#define SORTS " merge_sort radix_sort "
+#define SORTS " merge_sort radix_sort sort "
 #define TOPK " topk "
 #define MERGE_SORT " merge_sort "
 #define RADIX_SORT " radix_sort "
@@ -64,6 +66,9 @@ static const Rule rules[] = {
     {REDUCE,     "raking",   .with = ROOMY, .size = {1, 8}},
     {REDUCE,     "serial",   .threads = {1, 256}},
     {REDUCE,     "lanes",    .threads = {1, UP}},
+
+    {ARG_REDUCE, "serial",   .threads = {1, 64}},
+    {ARG_REDUCE, "lanes",    .threads = {1, UP}},
 
     {SCANS,      "serial",   .threads = {1, 64}},
     {SCANS,      "lanes",    .with = IN_HARDWARE, .without = PARTIAL, .threads = {257, UP}, .size = {1, 4}},
@@ -96,6 +101,8 @@ static const Rule rules[] = {
     {SORTS,      "mirrored", .without = CUSTOM, .items = {1, 2}, .size = {1, 2}},
     {SORTS,      "halved",   .threads = {1, UP}},
 
+    {TOPK,       "rolled",   .with = SORTED, .items = {17, UP}},
+    {TOPK,       "halved",   .with = SORTED},
     {TOPK,       "halved",   .threads = {1, 32}, .items = {1, 2}},
     {TOPK,       "halved",   .without = PAIRS, .threads = {1, 32}, .items = {1, 4}},
     {TOPK,       "halved",   .without = PAIRS, .threads = {1, 128}, .items = {1, 1}},
@@ -111,8 +118,8 @@ static const Value *find_value(const Primitive *primitive, const char *option)
 static bool is_in_hardware(const Primitive *primitive, unsigned capability)
 {
     const Value *operation = find_value(primitive, "operator");
-    if (capability < 80 || !operation || operation->function.text[0] ||
-        shape_group_threads(&primitive->shape) % WARP_THREADS != 0)
+    if (capability < 80 || !operation || operation->function.text[0] || primitive_with(primitive, "heads") ||
+        shape_local_threads(&primitive->shape) % WARP_THREADS != 0)
         return false;
     if (primitive->shape.dtype.kind & KINDS_BITWISE)
         return !primitive_chose(primitive, "operator", "product");
@@ -125,7 +132,7 @@ static bool is_in_hardware(const Primitive *primitive, unsigned capability)
 static bool is_roomy(const Bundle *bundle, const Primitive *primitive)
 {
     for (const Member *other = bundle->members; other < bundle->members + bundle->count; other++)
-        if (other->primitive.shape.group != GROUP_BLOCK && primitive_uses_scratch(&other->primitive))
+        if (group_can(other->primitive.shape.group, IN_ONE_WARP) && primitive_uses_scratch(&other->primitive))
             return false;
     return !primitive->caller_storage;
 }
@@ -138,7 +145,7 @@ static bool sorts_can_swap(const Primitive *primitive)
     const Value *comparator = find_value(primitive, "comparator");
     unsigned threads = shape_group_threads(shape);
     unsigned size = values && values->dtype.size > shape->dtype.size ? values->dtype.size : shape->dtype.size;
-    if (shape->group != GROUP_BLOCK || (threads & (threads - 1)) ||
+    if (!group_can(shape->group, IS_THE_BLOCK) || (threads & (threads - 1)) ||
         (uint64_t)size * primitive_tile(primitive) > LARGEST_TILE)
         return false;
     if (comparator)
@@ -150,12 +157,14 @@ static unsigned traits_of(const Primitive *primitive, unsigned capability)
 {
     const Value *values = find_value(primitive, "value_dtype");
     const Value *broadcast = find_value(primitive, "broadcast");
+    const Value *sorted = find_value(primitive, "sorted");
     unsigned traits = is_in_hardware(primitive, capability) ? IN_HARDWARE : 0;
     for (size_t i = 0; primitive->family->options[i]; i++)
         traits |= primitive->values[i].function.text[0] ? CUSTOM : 0;
     traits |= values && values->dtype.name ? PAIRS : 0;
     traits |= primitive_with(primitive, "begin_bit") || primitive_with(primitive, "end_bit") ? SOME_BITS : 0;
     traits |= primitive_with(primitive, "valid_items") ? PARTIAL : 0;
+    traits |= sorted && (sorted->number || group_can(primitive->shape.group, IN_ONE_WARP)) ? SORTED : 0;
     traits |= broadcast && broadcast->number ? TO_ALL : 0;
     unsigned threads = shape_group_threads(&primitive->shape);
     traits |= primitive->shape.items_per_thread % 2 || (threads & (threads - 1)) ? ODD : 0;
@@ -170,18 +179,21 @@ static bool is_between(unsigned number, Between range)
 
 static bool names_op(const char *ops, const char *op)
 {
-    const char *found = strstr(ops, op);
-    return found && found[-1] == ' ' && found[strlen(op)] == ' ';
+    for (const char *found = ops; (found = strstr(found, op)); found++)
+        if (found[-1] == ' ' && found[strlen(op)] == ' ')
+            return true;
+    return false;
 }
 
 static bool fits(const Rule *rule, const Primitive *primitive, unsigned traits)
 {
     const Shape *shape = &primitive->shape;
+    Dtype dtype = primitive_memory_dtype(primitive);
     return names_op(rule->ops, primitive->family->op) &&
            (traits & (rule->with | rule->without)) == rule->with &&
-           is_between(shape_group_threads(shape), rule->threads) &&
-           is_between(shape->items_per_thread, rule->items) && is_between(shape->dtype.size, rule->size) &&
-           is_between(shape->items_per_thread * shape->dtype.size / shape->dtype.align, rule->words);
+           is_between(shape_local_threads(shape), rule->threads) &&
+           is_between(shape->items_per_thread, rule->items) && is_between(dtype.size, rule->size) &&
+           is_between(shape->items_per_thread * dtype.size / dtype.align, rule->words);
 }
 
 static bool names_cub(const Primitive *primitive)
@@ -205,13 +217,14 @@ static Method first_fit(const Primitive *primitive, unsigned traits, bool with_c
 /* A warp's own tile is aligned to 16. Beside a sort of CUB's in one slice, that would make the slice grow. */
 static bool would_widen_slice(const Bundle *bundle, const Primitive *primitive, unsigned capability)
 {
-    if (primitive->shape.group != GROUP_WARP || !primitive_uses_scratch(primitive) ||
+    if (!group_can(primitive->shape.group, IN_ONE_WARP) || !primitive_uses_scratch(primitive) ||
         find_value(primitive, "comparator"))
         return false;
     for (const Member *member = bundle->members; member < bundle->members + bundle->count; member++) {
         const Primitive *other = &member->primitive;
-        if (other->shape.group == GROUP_WARP && other->shape.warp_width == primitive->shape.warp_width &&
-            find_value(other, "comparator") &&
+        if (other->shape.group == primitive->shape.group &&
+            other->shape.warp_width == primitive->shape.warp_width && find_value(other, "comparator") &&
+            !primitive_beyond_cub(other) &&
             first_fit(other, traits_of(other, capability), true).implementation == ON_CUB)
             return true;
     }
@@ -221,10 +234,12 @@ static bool would_widen_slice(const Bundle *bundle, const Primitive *primitive, 
 Method method_choose(const Bundle *bundle, const Primitive *primitive, const PlanTarget *target)
 {
     unsigned traits = traits_of(primitive, target->capability) | (is_roomy(bundle, primitive) ? ROOMY : 0);
+    if (primitive_beyond_cub(primitive))
+        return first_fit(primitive, traits, false);
     bool with_cub = !target->cub_absence;
     if (primitive->family->own.header && !names_cub(primitive) &&
         !(with_cub && would_widen_slice(bundle, primitive, target->capability)))
         return first_fit(primitive, traits, with_cub);
-    /* Own code that has no twin still needs its method. */
+    /* Code that serves both still needs its method. */
     return (Method){IMPLEMENTATION_CUB, first_fit(primitive, traits, false).name};
 }

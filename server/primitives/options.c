@@ -41,14 +41,14 @@ static bool read_choice(const CoopFields *fields, const Option *option, Value *v
 
 static bool read_function(const CoopFields *parent, const Option *option, Value *value)
 {
-    static const char *const known[] = {"symbol", NULL};
+    static const char *const known[] = {"symbol", "state", NULL};
     char pointer[64];
     snprintf(pointer, sizeof pointer, "%s/%s", parent->pointer, option->name);
     CoopFields fields = {coop_json_member(parent->object, option->name), pointer, parent->problem};
     if (!cJSON_IsObject(fields.object))
         return read_choice(parent, option, value);
     return coop_fields_check(&fields, known) && coop_fields_require(&fields, "symbol", "\"my_function\"") &&
-           symbol_read(&fields, &value->function);
+           symbol_read(&fields, &value->function) && coop_fields_bool(&fields, "state", &value->has_state);
 }
 
 static bool read_flag(const CoopFields *fields, const Option *option, Value *value)
@@ -72,6 +72,8 @@ static bool require(const CoopFields *fields, const Option *option)
     char example[64];
     if (option->choices)
         snprintf(example, sizeof example, "\"%s\"", option->choices[0].name);
+    else if (option->kind == OPTION_DTYPE)
+        snprintf(example, sizeof example, "\"float32\"");
     else
         snprintf(example, sizeof example, "a number from %d to %d", option->lowest, option->highest);
     return coop_fields_require(fields, option->name, example);
@@ -90,17 +92,24 @@ bool option_read(const CoopFields *fields, const Option *option, Value *value)
     case OPTION_NUMBER:
         return read_number(fields, option, value);
     case OPTION_DTYPE:
-        return dtype_read(fields, option->name, &value->dtype);
+        return dtype_read(fields, option->name, option->dtypes, &value->dtype);
     default:
         return read_function(fields, option, value);
     }
+}
+
+static void describe_function(const Value *value, CoopJsonWriter *json, cJSON *object)
+{
+    coop_json_string(json, object, "symbol", value->function.text);
+    if (value->has_state)
+        coop_json_bool(json, object, "state", true);
 }
 
 void option_describe(const Option *option, const Value *value, CoopJsonWriter *json, cJSON *parent,
                      const char *name)
 {
     if (value->function.text[0])
-        coop_json_string(json, coop_json_object(json, parent, name), "symbol", value->function.text);
+        describe_function(value, json, coop_json_object(json, parent, name));
     else if (option->choices)
         coop_json_string(json, parent, name, option->choices[value->number].name);
     else if (option->kind == OPTION_FLAG)
@@ -115,7 +124,7 @@ void option_hash(const Option *option, const Value *value, CoopHasher *hasher)
 {
     coop_hasher_text(hasher, option->name);
     if (value->function.text[0]) {
-        coop_hasher_text(hasher, "symbol");
+        coop_hasher_text(hasher, value->has_state ? "symbol with state" : "symbol");
         coop_hasher_text(hasher, value->function.text);
     } else if (option->choices) {
         coop_hasher_text(hasher, option->choices[value->number].name);

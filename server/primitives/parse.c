@@ -110,17 +110,19 @@ static bool read_shape(const CoopFields *fields, const Shape *defaults, Primitiv
 {
     Shape *shape = &primitive->shape;
     *shape = *defaults;
-    if (!shape_read(fields, shape) ||
-        (!shape->block_dim[0] && !coop_fields_require(fields, "block_dim", "128, the threads of a block")) ||
+    if (!shape_read(fields, shape))
+        return false;
+    if (primitive->family->typeless) {
+        shape->dtype = dtype_named("int64");
+        shape->items_per_thread = 1;
+    }
+    if ((!shape->block_dim[0] && !coop_fields_require(fields, "block_dim", "128, the threads of a block")) ||
         (!shape->dtype.name && !coop_fields_require(fields, "dtype", "\"float32\"")))
         return false;
     for (size_t i = 0; shape_fields[i]; i++)
         if (!coop_json_member(fields->object, shape_fields[i]))
             primitive->inherited |= 1U << i;
-    if (shape->group != GROUP_WARP && coop_json_member(fields->object, "warp_width"))
-        return primitive_refuse(primitive, fields->problem, COOP_CODE_INAPPLICABLE_FIELD, "warp_width",
-                                "applies only with \"group\": \"warp\"");
-    return true;
+    return shape_check_fields(fields, shape);
 }
 
 static bool read_options(const CoopFields *fields, Primitive *primitive)
@@ -128,14 +130,23 @@ static bool read_options(const CoopFields *fields, Primitive *primitive)
     Group group = primitive->shape.group;
     for (size_t i = 0; primitive->family->options[i]; i++) {
         const Option *option = primitive->family->options[i];
-        if (!groups_include(option->groups, group) && coop_json_member(fields->object, option->name))
+        if (!group_can(group, option->needs) && coop_json_member(fields->object, option->name))
             return primitive_refuse(primitive, fields->problem, COOP_CODE_INAPPLICABLE_FIELD, option->name,
-                                    "does not apply to %s on a %s group; leave it out", primitive->family->op,
-                                    group_names[group]);
+                                    "does not apply to %s on a %s; leave it out", primitive->family->op,
+                                    group_kinds[group]->noun);
         if (!option_read(fields, option, &primitive->values[i]))
             return false;
     }
     return true;
+}
+
+/* An override that changes nothing is as good as none. */
+static void drop_idle_override(Primitive *primitive)
+{
+    const char *option = primitive->family->params[0]->dtype_override;
+    Dtype *dtype = option ? &primitive->values[family_option_index(primitive->family, option)].dtype : NULL;
+    if (dtype && dtype_equal(dtype, &primitive->shape.dtype))
+        *dtype = (Dtype){0};
 }
 
 static bool read_wanted(const CoopFields *fields, const cJSON *wanted, Primitive *primitive)
@@ -181,7 +192,7 @@ static bool read_storage(const CoopFields *fields, Primitive *primitive)
     primitive->caller_storage = owner == 1;
 
     /* So that a frontend can pass its scratch to every block primitive, whatever the algorithm. */
-    if (primitive->shape.group == GROUP_BLOCK && !primitive_uses_scratch(primitive)) {
+    if (group_can(primitive->shape.group, IS_THE_BLOCK) && !primitive_uses_scratch(primitive)) {
         primitive->caller_storage = false;
         primitive->auto_sync = true;
     }
@@ -204,6 +215,7 @@ bool primitive_parse(const CoopFields *fields, const Shape *defaults, const char
         !read_with(fields, primitive) || !read_storage(fields, primitive) ||
         !symbol_read(fields, &primitive->symbol))
         return false;
+    drop_idle_override(primitive);
     if (by_alias && !primitive_chose(primitive, "operator", "sum"))
         return primitive_refuse(primitive, fields->problem, COOP_CODE_INVALID_VALUE, "operator",
                                 "%s always adds; for another operator use \"op\": \"%s\"", family->sum_alias,

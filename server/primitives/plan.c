@@ -79,8 +79,22 @@ static void refuse_cub(const Primitive *primitive, const PlanTarget *target, Coo
                      primitive->family->op, target->cub_absence);
 }
 
+static bool check_target(const Bundle *bundle, const PlanTarget *target, CoopProblem *problem)
+{
+    for (const Member *member = bundle->members; member < bundle->members + bundle->count; member++) {
+        const GroupKind *kind = group_kinds[member->primitive.shape.group];
+        if (target->capability < kind->capability)
+            return primitive_refuse(&member->primitive, problem, COOP_CODE_INVALID_VALUE, "group",
+                                    "a %s needs sm_%u or later, got %s", kind->noun, kind->capability,
+                                    target->arch);
+    }
+    return true;
+}
+
 Plan *plan_new(const Bundle *bundle, const PlanTarget *target, CoopProblem *problem)
 {
+    if (!check_target(bundle, target, problem))
+        return NULL;
     const Primitive *on_cub = first_on_cub(bundle, target);
     if (on_cub && target->cub_absence) {
         refuse_cub(on_cub, target, problem);
@@ -174,9 +188,10 @@ static bool refuse_scratch(const Plan *plan, CoopProblem *problem)
         const Shape *shape = plan->regions[region];
         coop_bytes_printf(&sizes, "%s%s needs %" PRIu64, region ? ", " : "", largest->primitive->family->op,
                           largest->scratch.size);
-        if (shape->group == GROUP_WARP)
-            coop_bytes_printf(&sizes, " for each of %u warps of %u", shape_instances(shape),
-                              shape->warp_width);
+        if (shape_instances(shape) > 1)
+            coop_bytes_printf(&sizes, " for each of %u %s of %u", shape_instances(shape),
+                              group_can(shape->group, IN_ONE_WARP) ? "warps" : "groups",
+                              shape_group_threads(shape));
         worst = region_bytes(plan, region) > region_bytes(plan, worst) ? region : worst;
     }
     return primitive_refuse(

@@ -3,9 +3,6 @@
 
 #include "server/primitives/methods.h"
 
-/* A block, and a warp of each width. */
-enum { PLAN_MAX_REGIONS = 7 };
-
 typedef struct Footprint {
     uint64_t size;
     uint64_t align;
@@ -28,7 +25,7 @@ struct Plan {
     char *source;
     char *header;
     bool has_layout;
-    const Shape *regions[PLAN_MAX_REGIONS]; /* the group shape that each serves */
+    const Shape *regions[BUNDLE_MAX_PRIMITIVES]; /* the group shape that each serves */
     size_t region_count;
     Function functions[];
 };

@@ -39,9 +39,25 @@ bool primitive_with(const Primitive *primitive, const char *param)
     return index >= 0 && (primitive->with & 1U << index);
 }
 
+Dtype primitive_operand(const Primitive *primitive, const Option *option)
+{
+    return option->operand ? primitive_value(primitive, option->operand)->dtype : primitive->shape.dtype;
+}
+
+Dtype primitive_memory_dtype(const Primitive *primitive)
+{
+    const Param *first = primitive->family->params[0];
+    return first->dtype_override ? primitive_param_dtype(primitive, first) : primitive->shape.dtype;
+}
+
 unsigned primitive_tile(const Primitive *primitive)
 {
     return shape_group_threads(&primitive->shape) * primitive->shape.items_per_thread;
+}
+
+bool family_has_scratch(const Family *family, Group group)
+{
+    return group_can(group, HAS_BARRIER) && !(family->only_shuffles && group_can(group, IN_ONE_WARP));
 }
 
 bool primitive_uses_scratch(const Primitive *primitive)
@@ -51,7 +67,7 @@ bool primitive_uses_scratch(const Primitive *primitive)
         if (choice && choice->storage_free)
             return false;
     }
-    return !((primitive->family->storage_free_groups | THREADS) & 1U << primitive->shape.group);
+    return family_has_scratch(primitive->family, primitive->shape.group);
 }
 
 bool primitive_syncs(const Primitive *primitive)
@@ -59,10 +75,34 @@ bool primitive_syncs(const Primitive *primitive)
     return primitive->auto_sync && primitive_uses_scratch(primitive);
 }
 
+const char *primitive_beyond_cub(const Primitive *primitive)
+{
+    const Family *family = primitive->family;
+    if (!family->cub.header)
+        return "op";
+    if (!group_can(primitive->shape.group, KNOWN_TO_CUB | family->cub_needs))
+        return "group";
+    for (size_t i = 0; family->options[i]; i++)
+        if (family->options[i]->own_only && !option_is_default(family->options[i], &primitive->values[i]))
+            return family->options[i]->name;
+    for (const Param *const *param = family->params; *param; param++)
+        if ((*param)->own_only && primitive_takes(primitive, *param))
+            return (*param)->name;
+    return NULL;
+}
+
+static bool has_stateful_function(const Primitive *primitive)
+{
+    for (size_t i = 0; primitive->family->options[i]; i++)
+        if (primitive->values[i].has_state)
+            return true;
+    return false;
+}
+
 bool primitive_allows(const Primitive *primitive, const Param *param)
 {
     if (!param->when)
-        return true;
+        return !param->for_functions || has_stateful_function(primitive);
     if (!param->when_choices[0])
         return primitive_value(primitive, param->when)->dtype.name != NULL;
     for (const char *const *choice = param->when_choices; *choice; choice++)
@@ -80,6 +120,10 @@ Dtype primitive_param_dtype(const Primitive *primitive, const Param *param)
 {
     if (!param->extent)
         return dtype_named("int64");
+    if (param->untyped)
+        return dtype_named("uint8");
+    if (param->dtype_override && primitive_value(primitive, param->dtype_override)->dtype.name)
+        return primitive_value(primitive, param->dtype_override)->dtype;
     if (!param->dtype)
         return primitive->shape.dtype;
     int option = family_option_index(primitive->family, param->dtype);
@@ -94,8 +138,7 @@ CoopDigest primitive_digest(const Primitive *primitive)
     coop_hasher_text(&hasher, family->op);
     for (size_t axis = 0; axis < 3; axis++)
         coop_hasher_number(&hasher, shape->block_dim[axis]);
-    coop_hasher_text(&hasher, group_names[shape->group]);
-    coop_hasher_number(&hasher, shape_group_threads(shape));
+    shape_hash_group(shape, &hasher);
     dtype_hash(&shape->dtype, &hasher);
     coop_hasher_number(&hasher, shape->items_per_thread);
 
@@ -124,9 +167,7 @@ static void describe_shape(const Shape *shape, CoopJsonWriter *json, cJSON *requ
     cJSON *block_dim = coop_json_array(json, request, "block_dim");
     for (size_t axis = 0; axis < 3; axis++)
         coop_json_number(json, block_dim, NULL, shape->block_dim[axis]);
-    coop_json_string(json, request, "group", group_names[shape->group]);
-    if (shape->group == GROUP_WARP)
-        coop_json_number(json, request, "warp_width", shape->warp_width);
+    shape_describe_group(shape, json, request);
     dtype_describe(&shape->dtype, json, request, "dtype");
     coop_json_number(json, request, "items_per_thread", shape->items_per_thread);
     coop_json_string(json, request, "implementation", implementation_choices[shape->wants_cub]);
@@ -139,7 +180,7 @@ void primitive_describe(const Primitive *primitive, CoopJsonWriter *json, cJSON 
     coop_json_string(json, request, "op", family->op);
     describe_shape(&primitive->shape, json, request);
     for (size_t i = 0; family->options[i]; i++)
-        if (groups_include(family->options[i]->groups, primitive->shape.group))
+        if (group_can(primitive->shape.group, family->options[i]->needs))
             option_describe(family->options[i], &primitive->values[i], json, request,
                             family->options[i]->name);
 

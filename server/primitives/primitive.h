@@ -4,18 +4,19 @@
 #include "server/primitives/family.h"
 
 /* The fields that a bundle can state once for all of its primitives. */
-typedef struct Shape {
+struct Shape {
     unsigned block_dim[3]; /* zeros until given */
     Group group;
-    unsigned warp_width;
+    unsigned warp_width, warps_per_group, first_barrier, cluster_dim[3]; /* each for one kind of group */
     Dtype dtype;
     unsigned items_per_thread;
     bool wants_cub; /* "implementation": "cub" */
     bool explains;  /* "checks": "explain" */
-} Shape;
+};
 
 #define SHAPE_FIELDS                                                                                         \
-    "block_dim", "group", "warp_width", "dtype", "items_per_thread", "implementation", "checks"
+    "block_dim", "group", "warp_width", "warps_per_group", "first_barrier", "cluster_dim", "dtype",          \
+        "items_per_thread", "implementation", "checks"
 
 extern const char *const implementation_choices[], *const checks_choices[];
 
@@ -24,6 +25,7 @@ typedef struct Value {
     int number; /* a flag, a number, or the index of a choice */
     Dtype dtype;
     Symbol function; /* the caller's, or empty */
+    bool has_state;  /* that function takes a last void * */
 } Value;
 
 struct Primitive {
@@ -44,11 +46,19 @@ struct Primitive {
 Shape shape_default(void);
 /* Overwrites what `fields` gives. */
 bool shape_read(const CoopFields *fields, Shape *shape);
+/* Whether `fields`, a primitive's, give nothing that is for another kind of group, and nothing is missing. */
+bool shape_check_fields(const CoopFields *fields, const Shape *shape);
+/* Adds the fields of the shape's kind of group. */
+void shape_describe_group(const Shape *shape, CoopJsonWriter *json, cJSON *request);
+void shape_hash_group(const Shape *shape, CoopHasher *hasher);
+/* The field that sets how many threads the group has. */
+const char *shape_size_field(const Shape *shape);
 unsigned shape_block_threads(const Shape *shape);
 unsigned shape_group_threads(const Shape *shape);
 /* The most registers a thread with which a block of so many threads can be launched. */
 unsigned block_max_registers(unsigned threads);
-/* How many groups a block holds. */
+/* A group's threads within one block, and how many groups have threads there. */
+unsigned shape_local_threads(const Shape *shape);
 unsigned shape_instances(const Shape *shape);
 
 /* parse.c. `other_fields` may stand beside the primitive's own. */
@@ -77,10 +87,18 @@ bool primitive_refuse(const Primitive *primitive, CoopProblem *problem, CoopCode
 const Value *primitive_value(const Primitive *primitive, const char *option);
 bool primitive_chose(const Primitive *primitive, const char *option, const char *choice);
 bool primitive_with(const Primitive *primitive, const char *param);
+/* What the function that an option holds works on. */
+Dtype primitive_operand(const Primitive *primitive, const Option *option);
+/* The dtype of what a load or a store finds in memory; of any other primitive, its own. */
+Dtype primitive_memory_dtype(const Primitive *primitive);
 unsigned primitive_tile(const Primitive *primitive);
+bool family_has_scratch(const Family *family, Group group);
 bool primitive_uses_scratch(const Primitive *primitive);
 /* Whether the function ends with its group's barrier. */
 bool primitive_syncs(const Primitive *primitive);
+
+/* The field that asks for what the family's code on CUB lacks, or NULL. */
+const char *primitive_beyond_cub(const Primitive *primitive);
 
 /* Whether the options allow the parameter, and whether the function really takes it. */
 bool primitive_allows(const Primitive *primitive, const Param *param);

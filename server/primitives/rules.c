@@ -24,24 +24,31 @@ bool primitive_refuse(const Primitive *primitive, CoopProblem *problem, CoopCode
 
 static bool kinds_include(DtypeKind kinds, const Dtype *dtype)
 {
-    return kinds == 0 || (kinds & dtype->kind);
+    return (kinds ? kinds : KINDS_ALL) & dtype->kind;
+}
+
+static bool refuse_float8(const Primitive *primitive, CoopProblem *problem, const char *field,
+                          const Dtype *dtype)
+{
+    return REFUSE(field, "%s exists only in memory; load or store it with \"memory_dtype\"", dtype->name);
 }
 
 static bool check_shape(const Primitive *primitive, CoopProblem *problem)
 {
     const Family *family = primitive->family;
     const Shape *shape = &primitive->shape;
-    if (!groups_include(family->groups, shape->group)) {
+    if (!group_can(shape->group, family->needs)) {
         AUTO_BYTES CoopBytes groups = {0};
         for (Group group = 0; group_names[group]; group++)
-            if (groups_include(family->groups, group))
+            if (group_can(group, family->needs))
                 coop_bytes_printf(&groups, "%s\"%s\"", groups.size ? " or " : "", group_names[group]);
-        return REFUSE("group", "%s does not run on a %s; use %s", family->op, group_names[shape->group],
+        return REFUSE("group", "%s does not run on a %s; use %s", family->op, group_kinds[shape->group]->noun,
                       coop_bytes_text(&groups));
     }
-    if (shape->group == GROUP_WARP && shape_block_threads(shape) % WARP_THREADS != 0)
-        return REFUSE("block_dim", "warp groups need a multiple of 32 threads, got %u",
-                      shape_block_threads(shape));
+    if (!group_kinds[shape->group]->check(primitive, problem))
+        return false;
+    if (shape->dtype.kind == KIND_FLOAT8)
+        return refuse_float8(primitive, problem, "dtype", &shape->dtype);
     if (!kinds_include(family->dtypes, &shape->dtype))
         return REFUSE("dtype", "%s needs %s, got %s", family->op, dtype_kinds_phrase(family->dtypes),
                       shape->dtype.name);
@@ -55,19 +62,24 @@ static bool check_choice(const Primitive *primitive, const Option *option, const
                          CoopProblem *problem)
 {
     const Shape *shape = &primitive->shape;
-    if (!groups_include(choice->groups, shape->group)) {
+    if (!group_can(shape->group, choice->needs)) {
         AUTO_BYTES CoopBytes fitting = {0};
         for (const Choice *other = option->choices; other->name; other++)
-            if (groups_include(other->groups, shape->group))
+            if (group_can(shape->group, other->needs))
                 coop_bytes_printf(&fitting, "%s%s", fitting.size ? ", " : "", other->name);
         return REFUSE(option->name, "%s does not run on a %s, which takes %s", choice->name,
-                      group_names[shape->group], coop_bytes_text(&fitting));
+                      group_kinds[shape->group]->noun, coop_bytes_text(&fitting));
     }
-    if (!kinds_include(choice->dtypes, &shape->dtype))
-        return REFUSE(option->name, "%s needs %s, got dtype %s%s", choice->name,
-                      dtype_kinds_phrase(choice->dtypes), shape->dtype.name,
-                      option->kind == OPTION_CHOICE ? ""
-                                                    : "; name your own with {\"symbol\": \"my_function\"}");
+    Dtype operand = primitive_operand(primitive, option);
+    if (!kinds_include(choice->dtypes, &operand))
+        return REFUSE(
+            option->name, "%s needs %s, got %s %s%s", choice->name, dtype_kinds_phrase(choice->dtypes),
+            option->operand ? option->operand : "dtype", operand.name,
+            option->kind == OPTION_CHOICE ? "" : "; name your own with {\"symbol\": \"my_function\"}");
+    const char *beyond = choice->cub_only ? primitive_beyond_cub(primitive) : NULL;
+    if (beyond)
+        return REFUSE(option->name, "%s is one of CUB's, which cannot do what \"%s\" asks for; leave it out",
+                      choice->name, beyond);
     if (choice->without_whole_warps && shape_block_threads(shape) % WARP_THREADS != 0)
         return REFUSE("block_dim", "%s needs a multiple of 32 threads, got %u; use \"%s\"", choice->name,
                       shape_block_threads(shape), choice->without_whole_warps);
@@ -82,9 +94,12 @@ static bool check_options(const Primitive *primitive, CoopProblem *problem)
         const Choice *choice = option_choice(option, value);
         if (choice && !check_choice(primitive, option, choice, problem))
             return false;
-        if (value->dtype.name && !kinds_include(option->dtypes, &value->dtype))
-            return REFUSE(option->name, "must be %s, got %s", dtype_kinds_phrase(option->dtypes),
-                          value->dtype.name);
+        if (!value->dtype.name || kinds_include(option->dtypes, &value->dtype))
+            continue;
+        if (value->dtype.kind == KIND_FLOAT8)
+            return refuse_float8(primitive, problem, option->name, &value->dtype);
+        return REFUSE(option->name, "must be %s, got %s", dtype_kinds_phrase(option->dtypes),
+                      value->dtype.name);
     }
     return true;
 }
@@ -103,7 +118,8 @@ static bool check_with(const Primitive *primitive, CoopProblem *problem)
         }
         if (param->needs && !primitive_with(primitive, param->needs))
             return REFUSE("with", "%s needs %s too", param->name, param->needs);
-        if (param->excludes && primitive_with(primitive, param->excludes))
+        if (param->excludes && primitive_with(primitive, param->excludes) &&
+            !(param->unless && primitive_with(primitive, param->unless)))
             return REFUSE("with", "%s and %s exclude each other; keep one", param->excludes, param->name);
     }
     return true;
@@ -112,10 +128,10 @@ static bool check_with(const Primitive *primitive, CoopProblem *problem)
 static bool check_storage(const Primitive *primitive, CoopProblem *problem)
 {
     Group group = primitive->shape.group;
-    if (group != GROUP_BLOCK && primitive->caller_storage)
-        return REFUSE("storage", "\"caller\" is only for block groups, got a %s", group_names[group]);
-    if (group != GROUP_BLOCK && !primitive->auto_sync)
-        return REFUSE("auto_sync", "false is only for block groups, got a %s", group_names[group]);
+    if (!group_can(group, IS_THE_BLOCK) && primitive->caller_storage)
+        return REFUSE("storage", "\"caller\" is only for block groups, got a %s", group_kinds[group]->noun);
+    if (!group_can(group, IS_THE_BLOCK) && !primitive->auto_sync)
+        return REFUSE("auto_sync", "false is only for block groups, got a %s", group_kinds[group]->noun);
     if (!primitive->auto_sync && !primitive->caller_storage)
         return REFUSE("auto_sync",
                       "false needs \"storage\": \"caller\", since other primitives reuse internal "

@@ -1,16 +1,35 @@
 #include "server/primitives/primitive.h"
 
+#include <stddef.h>
 #include <string.h>
 
-enum { MAX_BLOCK_THREADS = 1024, MAX_BLOCK_DEPTH = 64 };
+enum { MAX_BLOCK_THREADS = 1024, MAX_BLOCK_DEPTH = 64, MAX_CLUSTER_BLOCKS = 16 };
 
-const char *const group_names[] = {"block", "warp", "thread", NULL};
+/* A field that only one kind of group has. */
+typedef struct GroupField {
+    const char *name;
+    Group group;
+    size_t offset; /* of its numbers in a Shape */
+    int count;
+    bool is_size;        /* it says no more than how many threads the group has */
+    const char *example; /* NULL if it has a default */
+} GroupField;
+
+static const GroupField group_fields[] = {
+    {"warp_width", GROUP_WARP, offsetof(Shape, warp_width), 1, true, NULL},
+    {"warps_per_group", GROUP_WARPS, offsetof(Shape, warps_per_group), 1, true, "2"},
+    {"first_barrier", GROUP_WARPS, offsetof(Shape, first_barrier), 1, false, NULL},
+    {"cluster_dim", GROUP_CLUSTER, offsetof(Shape, cluster_dim), 3, false, "4, the blocks of a cluster"},
+    {0},
+};
+
 const char *const implementation_choices[] = {"auto", "cub", NULL};
 const char *const checks_choices[] = {"trap", "explain", NULL};
 
 Shape shape_default(void)
 {
-    return (Shape){.group = GROUP_BLOCK, .warp_width = WARP_THREADS, .items_per_thread = 1};
+    return (Shape){
+        .group = GROUP_BLOCK, .warp_width = WARP_THREADS, .first_barrier = 1, .items_per_thread = 1};
 }
 
 unsigned shape_block_threads(const Shape *shape)
@@ -20,9 +39,12 @@ unsigned shape_block_threads(const Shape *shape)
 
 unsigned shape_group_threads(const Shape *shape)
 {
-    return shape->group == GROUP_BLOCK  ? shape_block_threads(shape)
-           : shape->group == GROUP_WARP ? shape->warp_width
-                                        : 1;
+    return group_kinds[shape->group]->threads(shape);
+}
+
+unsigned shape_local_threads(const Shape *shape)
+{
+    return group_can(shape->group, IN_ONE_BLOCK) ? shape_group_threads(shape) : shape_block_threads(shape);
 }
 
 /* From sm_70 on, four schedulers each have a quarter of the registers, and grant them in eights. */
@@ -35,35 +57,41 @@ unsigned block_max_registers(unsigned threads)
 
 unsigned shape_instances(const Shape *shape)
 {
-    return shape_block_threads(shape) / shape_group_threads(shape);
+    return shape_block_threads(shape) / shape_local_threads(shape);
 }
 
-static bool read_block_dim(const CoopFields *fields, Shape *shape)
+typedef struct Dimensions {
+    const char *field, *whole, *parts, *example;
+    int most, most_deep;
+} Dimensions;
+
+static bool read_dimensions(const CoopFields *fields, const Dimensions *kind, unsigned dimensions[3])
 {
-    const cJSON *member = coop_json_member(fields->object, "block_dim");
+    const cJSON *member = coop_json_member(fields->object, kind->field);
     if (!member)
         return true;
     int count = cJSON_IsArray(member) ? cJSON_GetArraySize(member) : 1;
     if (count < 1 || count > 3)
-        return coop_fail_field(fields->problem, COOP_CODE_INVALID_VALUE, fields->pointer, "block_dim",
+        return coop_fail_field(fields->problem, COOP_CODE_INVALID_VALUE, fields->pointer, kind->field,
                                "takes 1 to 3 numbers, got %d", count);
 
     unsigned sizes[3] = {1, 1, 1};
     const cJSON *value = cJSON_IsArray(member) ? member->child : member;
     for (int axis = 0; axis < count; axis++, value = value->next) {
-        int highest = axis == 2 ? MAX_BLOCK_DEPTH : MAX_BLOCK_THREADS;
+        int highest = axis == 2 ? kind->most_deep : kind->most;
         int64_t size = 0;
         if (!coop_value_integer(value, &size) || size < 1 || size > highest)
-            return coop_fail_field(fields->problem, COOP_CODE_INVALID_VALUE, fields->pointer, "block_dim",
-                                   "%c must be a whole number from 1 to %d, got %s; write 128 or [16, 8]",
-                                   "xyz"[axis], highest, coop_value_show(value).text);
+            return coop_fail_field(fields->problem, COOP_CODE_INVALID_VALUE, fields->pointer, kind->field,
+                                   "%c must be a whole number from 1 to %d, got %s; write %s", "xyz"[axis],
+                                   highest, coop_value_show(value).text, kind->example);
         sizes[axis] = size;
     }
-    memcpy(shape->block_dim, sizes, sizeof sizes);
-    return shape_block_threads(shape) <= MAX_BLOCK_THREADS ||
-           coop_fail_field(fields->problem, COOP_CODE_INVALID_VALUE, fields->pointer, "block_dim",
-                           "a block has at most %d threads, got %u", MAX_BLOCK_THREADS,
-                           shape_block_threads(shape));
+    unsigned total = sizes[0] * sizes[1] * sizes[2];
+    if (total > (unsigned)kind->most)
+        return coop_fail_field(fields->problem, COOP_CODE_INVALID_VALUE, fields->pointer, kind->field,
+                               "a %s has at most %d %s, got %u", kind->whole, kind->most, kind->parts, total);
+    memcpy(dimensions, sizes, sizeof sizes);
+    return true;
 }
 
 static bool read_warp_width(const CoopFields *fields, Shape *shape)
@@ -80,19 +108,79 @@ static bool read_warp_width(const CoopFields *fields, Shape *shape)
 
 bool shape_read(const CoopFields *fields, Shape *shape)
 {
+    static const Dimensions block_dim = {"block_dim",      "block",           "threads",
+                                         "128 or [16, 8]", MAX_BLOCK_THREADS, MAX_BLOCK_DEPTH};
+    static const Dimensions cluster_dim = {"cluster_dim", "cluster",          "blocks",
+                                           "4 or [2, 2]", MAX_CLUSTER_BLOCKS, MAX_CLUSTER_BLOCKS};
     int group = shape->group;
+    int64_t warps = shape->warps_per_group;
+    int64_t barrier = shape->first_barrier;
     int wants_cub = shape->wants_cub;
     int explains = shape->explains;
     int64_t items = shape->items_per_thread;
-    if (!read_block_dim(fields, shape) || !coop_fields_choice(fields, "group", group_names, &group) ||
-        !read_warp_width(fields, shape) || !dtype_read(fields, "dtype", &shape->dtype) ||
+    if (!read_dimensions(fields, &block_dim, shape->block_dim) ||
+        !coop_fields_choice(fields, "group", group_names, &group) || !read_warp_width(fields, shape) ||
+        !coop_fields_integer(fields, "warps_per_group", 1, MAX_BLOCK_THREADS / WARP_THREADS, &warps) ||
+        !coop_fields_integer(fields, "first_barrier", 1, LAST_BARRIER, &barrier) ||
+        !read_dimensions(fields, &cluster_dim, shape->cluster_dim) ||
+        !dtype_read(fields, "dtype", 0, &shape->dtype) ||
         !coop_fields_integer(fields, "items_per_thread", 1, MAX_ITEMS_PER_THREAD, &items) ||
         !coop_fields_choice(fields, "implementation", implementation_choices, &wants_cub) ||
         !coop_fields_choice(fields, "checks", checks_choices, &explains))
         return false;
     shape->group = group;
+    shape->warps_per_group = warps;
+    shape->first_barrier = barrier;
     shape->items_per_thread = items;
     shape->wants_cub = wants_cub;
     shape->explains = explains;
     return true;
+}
+
+static const unsigned *numbers_of(const Shape *shape, const GroupField *field)
+{
+    return (const unsigned *)((const char *)shape + field->offset);
+}
+
+bool shape_check_fields(const CoopFields *fields, const Shape *shape)
+{
+    for (const GroupField *field = group_fields; field->name; field++) {
+        if (field->group != shape->group && coop_json_member(fields->object, field->name))
+            return coop_fail_field(fields->problem, COOP_CODE_INAPPLICABLE_FIELD, fields->pointer,
+                                   field->name, "applies only with \"group\": \"%s\"",
+                                   group_names[field->group]);
+        if (field->group == shape->group && *numbers_of(shape, field) == 0)
+            return coop_fields_require(fields, field->name, field->example);
+    }
+    return true;
+}
+
+void shape_describe_group(const Shape *shape, CoopJsonWriter *json, cJSON *request)
+{
+    coop_json_string(json, request, "group", group_names[shape->group]);
+    for (const GroupField *field = group_fields; field->name; field++) {
+        if (field->group != shape->group)
+            continue;
+        cJSON *parent = field->count > 1 ? coop_json_array(json, request, field->name) : request;
+        for (int i = 0; i < field->count; i++)
+            coop_json_number(json, parent, field->count > 1 ? NULL : field->name,
+                             numbers_of(shape, field)[i]);
+    }
+}
+
+void shape_hash_group(const Shape *shape, CoopHasher *hasher)
+{
+    coop_hasher_text(hasher, group_names[shape->group]);
+    coop_hasher_number(hasher, shape_group_threads(shape));
+    for (const GroupField *field = group_fields; field->name; field++)
+        for (int i = 0; field->group == shape->group && !field->is_size && i < field->count; i++)
+            coop_hasher_number(hasher, numbers_of(shape, field)[i]);
+}
+
+const char *shape_size_field(const Shape *shape)
+{
+    for (const GroupField *field = group_fields; field->name; field++)
+        if (field->group == shape->group && field->is_size)
+            return field->name;
+    return "block_dim";
 }

@@ -6,6 +6,7 @@
 #include "server/primitives/plan.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #define EXTERN_C "extern \"C\" __device__ "
@@ -22,9 +23,9 @@ static void print_signature(CoopBytes *text, const Function *function, Abi abi)
         if (!primitive_takes(primitive, param))
             continue;
         Dtype dtype = primitive_param_dtype(primitive, param);
-        coop_bytes_printf(text, "%s%s%s%s %s", separator,
-                          param->extent && param->direction == DIRECTION_IN ? "const " : "",
-                          dtype_declared_type(&dtype), param->extent ? "*" : "", param->name);
+        coop_bytes_printf(
+            text, "%s%s%s%s %s", separator, param->extent && param->direction == DIRECTION_IN ? "const " : "",
+            param->untyped ? "void" : dtype_declared_type(&dtype), param->extent ? "*" : "", param->name);
         separator = ", ";
     }
     coop_bytes_puts(text, ")");
@@ -41,8 +42,8 @@ char *source_declaration(const Function *function, Abi abi)
 
 static void print_extern(CoopBytes *text, const Extern *function)
 {
-    coop_bytes_printf(text, EXTERN_C "void %s(const void* a, const void* b, void* result);",
-                      function->symbol);
+    coop_bytes_printf(text, EXTERN_C "void %s(const void* a, const void* b, void* result%s);",
+                      function->symbol, function->has_state ? ", void* state" : "");
 }
 
 char *source_extern_declaration(const Extern *function)
@@ -73,26 +74,28 @@ char *source_header(const Plan *plan)
 
 static void print_group(CoopBytes *text, const Shape *shape)
 {
-    if (shape->group == GROUP_WARP)
-        coop_bytes_printf(text, "coop::Warp<coop_block, %u>", shape->warp_width);
-    else
-        coop_bytes_puts(text, shape->group == GROUP_THREAD ? "coop::Thread<coop_block>" : "coop_block");
+    group_kinds[shape->group]->print_type(shape, text);
 }
 
 static void print_function_type(CoopBytes *text, const Option *option, const Value *value)
 {
     const Choice *built_in = option_choice(option, value);
+    char operand[32] = "T";
+    if (option->operand)
+        snprintf(operand, sizeof operand, "%s_t", option->operand);
     if (built_in)
-        coop_bytes_printf(text, "coop::op::%s<T>", built_in->name);
+        coop_bytes_printf(text, "coop::op::%s<%s>", built_in->name, operand);
     else
-        coop_bytes_printf(text, "coop::op::custom<T, %s, ::%s>",
-                          option->kind == OPTION_TEST ? "unsigned char" : "T", value->function.text);
+        coop_bytes_printf(text, "coop::op::%s<%s, %s, ::%s>", value->has_state ? "stateful" : "custom",
+                          operand, option->kind == OPTION_TEST ? "unsigned char" : operand,
+                          value->function.text);
 }
 
 static void print_option(CoopBytes *text, const Option *option, const Value *value)
 {
     if (option->kind == OPTION_CHOICE) {
-        coop_bytes_printf(text, "    static const auto %s = coop::%s::%s", option->name, option->device_enum,
+        coop_bytes_printf(text, "    static const auto %s = coop::%s::%s",
+                          option->device_name ? option->device_name : option->name, option->device_enum,
                           option_choice(option, value)->name);
     } else if (option->kind == OPTION_FLAG) {
         coop_bytes_printf(text, "    static const bool %s = %s", option->name,
@@ -112,8 +115,10 @@ static void print_option(CoopBytes *text, const Option *option, const Value *val
 static const DeviceCode *code_of(const Function *function)
 {
     const Family *family = function->primitive->family;
-    return function->method.implementation == IMPLEMENTATION_CUB && family->cub.header ? &family->cub
-                                                                                       : &family->own;
+    if (function->method.implementation == IMPLEMENTATION_CUB)
+        return &family->cub;
+    const DeviceCode *variant = family->variant ? family->variant(function->primitive) : NULL;
+    return variant ? variant : &family->own;
 }
 
 /* What every family's options have. */
@@ -177,13 +182,18 @@ static void print_layout(CoopBytes *text, const Plan *plan)
 static void print_range_checks(CoopBytes *text, const Function *function)
 {
     const Primitive *primitive = function->primitive;
+    if (!group_can(primitive->shape.group, IN_ONE_BLOCK)) {
+        coop_bytes_puts(text, "    ");
+        print_group(text, &primitive->shape);
+        coop_bytes_printf(text, "::require_launch<coop_options_%zu>();\n", function->definition);
+    }
     for (const Param *const *param = primitive->family->params; *param; param++) {
         const Range *range = (*param)->range;
         if (range && primitive_takes(primitive, *param))
             coop_bytes_printf(
                 text, "    coop::require_between<coop_options_%zu>(\"%s\", %s, %" PRId64 ", %" PRId64 ");\n",
-                function->definition, (*param)->name, (*param)->name, range->lowest,
-                range->highest(primitive));
+                function->definition, (*param)->name, (*param)->name,
+                range->mirrored ? -range->highest(primitive) : range->lowest, range->highest(primitive));
     }
 }
 
@@ -198,7 +208,7 @@ static void print_argument(CoopBytes *text, const Primitive *primitive, const Pa
                           !range                     ? 0
                           : range->absent_is_highest ? range->highest(primitive)
                                                      : range->lowest);
-    } else if (param->extent) {
+    } else if (param->extent && !param->untyped) {
         Dtype dtype = primitive_param_dtype(primitive, param);
         coop_bytes_puts(text, param->direction == DIRECTION_IN ? "(const " : "(");
         dtype_print_device_type(&dtype, text);
@@ -218,6 +228,8 @@ static void print_call(CoopBytes *text, const Function *function)
     else
         coop_bytes_puts(text, primitive->caller_storage ? "storage" : "nullptr");
     for (const Param *const *param = primitive->family->params; *param; param++) {
+        if ((*param)->own_only && !coop_starts_with(code_of(function)->header, "own/"))
+            continue;
         coop_bytes_puts(text, ", ");
         print_argument(text, primitive, *param);
     }
@@ -250,13 +262,22 @@ static void print_definition(CoopBytes *text, const Function *function, Abi abi,
         coop_bytes_printf(text, "template __device__ auto coop::emit<%s>();\n", function->symbol.text);
 }
 
-/* Only the families that the bundle names, since every header costs every compile. */
+static void print_include(CoopBytes *text, const char *header)
+{
+    char name[64];
+    snprintf(name, sizeof name, "\"coop/%s\"", header);
+    if (!strstr(coop_bytes_text(text), name))
+        coop_bytes_printf(text, "#include %s\n", name);
+}
+
+/* Only the groups and families that the bundle names, since every header costs every compile. */
 void source_print_includes(CoopBytes *text, const Plan *plan)
 {
     coop_bytes_puts(text, implementations[plan->implementation].prelude);
-    for (size_t i = 0; i < plan->bundle->count; i++)
-        if (!strstr(coop_bytes_text(text), code_of(&plan->functions[i])->header))
-            coop_bytes_printf(text, "#include \"coop/%s\"\n", code_of(&plan->functions[i])->header);
+    for (size_t i = 0; i < plan->bundle->count; i++) {
+        print_include(text, group_kinds[plan->functions[i].primitive->shape.group]->header);
+        print_include(text, code_of(&plan->functions[i])->header);
+    }
     coop_bytes_puts(text, "\n");
 }
 

@@ -7,7 +7,7 @@ static const Option route = {
     OPTION_CHOICE,
     "Whether items come from this thread or from the one at the opposite rank.",
     .device_enum = "ProbeRoute",
-    .choices = (const Choice[]){{"own", .storage_free = true}, {"opposite", .groups = BLOCKS | WARPS}, {0}},
+    .choices = (const Choice[]){{"own", .storage_free = true}, {"opposite", .needs = SHARES_TILE}, {0}},
 };
 
 static const Option tag_dtype = {"tag_dtype", OPTION_DTYPE, "The type of the tags, if any are wanted.",

@@ -13,6 +13,8 @@ enum class TransferAlgorithm {
     warp_transpose_timesliced
 };
 
+enum class Addressing { block, group };
+
 enum class ExchangeMode {
     striped_to_blocked,
     blocked_to_striped,

@@ -8,7 +8,7 @@ namespace coop
 
 enum class From { lane, below, above, across };
 
-// The `value` of another of `Width` lanes. From below, `inside` gets whether there is such a lane.
+// The `value` of another of `Width` lanes. From below or above, `inside` gets whether there is such a lane.
 template <From Where, int Width, class T>
 COOP_FUNCTION T shuffle(T value, int which, unsigned mask, int *inside = nullptr)
 {
@@ -29,7 +29,7 @@ COOP_FUNCTION T shuffle(T value, int which, unsigned mask, int *inside = nullptr
         else
             COOP_SHUFFLE("bfly");
 #undef COOP_SHUFFLE
-        if (Where == From::below && inside)
+        if (inside)
             *inside = found;
         return __builtin_bit_cast(T, word);
     } else if constexpr (sizeof value == 8) {
@@ -47,8 +47,9 @@ COOP_FUNCTION T shuffle(T value, int which, unsigned mask, int *inside = nullptr
 }
 
 // Every group has: size, its threads; instances, how many there are in a block; rank(), this thread's place
-// in its group; index(), this group's place in the block; and sync(), its barrier. Its threads shuffle in
-// `warps` warps of `lanes` lanes, named by mask(); the last warp of a block may lack some.
+// in its group; index(), this group's place in the block; sync(), its barrier; and any(), a vote.
+// Its threads shuffle in `warps` warps of `lanes` lanes, named by mask(); the last warp of a block may
+// lack some. CUB has classes for blocks and for warps, and is_block tells which.
 template <int X, int Y, int Z>
 struct Block {
     static const bool is_block = true;
@@ -75,6 +76,11 @@ struct Block {
     static COOP_FUNCTION void sync()
     {
         __syncthreads();
+    }
+
+    static COOP_FUNCTION bool any(bool mine)
+    {
+        return warps > 1 ? __syncthreads_or(mine) : __any_sync(mask(), mine);
     }
 
     // The value of rank `from`, in every thread.
@@ -116,20 +122,18 @@ struct Warp {
         __syncwarp(mask());
     }
 
-    template <class T>
-    static COOP_FUNCTION T read_lane(T value, int lane)
+    static COOP_FUNCTION bool any(bool mine)
     {
-        return shuffle<From::lane, Width>(value, lane, mask());
+        return __any_sync(mask(), mine);
     }
 
     template <class T>
     static COOP_FUNCTION T broadcast(T value, int from, None)
     {
-        return read_lane(value, from);
+        return shuffle<From::lane, Width>(value, from, mask());
     }
 };
 
-// A thread has nobody to wait for, so it has no barrier to call.
 template <class B>
 struct Thread {
     static const bool is_block = false;
@@ -145,6 +149,15 @@ struct Thread {
     static COOP_FUNCTION int index()
     {
         return B::rank();
+    }
+
+    static COOP_FUNCTION void sync()
+    {
+    }
+
+    static COOP_FUNCTION bool any(bool mine)
+    {
+        return mine;
     }
 };
 

@@ -21,6 +21,7 @@ struct Operator {
     using Operand = OperandType;
     using Functor = FunctorType;
     static const bool commutes = Commutes;
+    Functor functor;
 };
 
 #define COOP_FUNCTOR(Name, Result, symbol)                                                                   \
@@ -65,6 +66,25 @@ struct Call {
     }
 };
 
+using StatefulFunction = void (*)(const void *, const void *, void *, void *);
+
+// It has no default, so code that forgets to pass an operator on does not compile.
+template <class T, class Result, StatefulFunction Function>
+struct StatefulCall {
+    void *state;
+
+    COOP_FUNCTION explicit StatefulCall(void *given) : state(given)
+    {
+    }
+
+    COOP_FUNCTION Result operator()(T a, T b) const
+    {
+        Result result;
+        Function(&a, &b, &result, state);
+        return result;
+    }
+};
+
 // Named as requests name them.
 namespace op
 {
@@ -92,12 +112,23 @@ using not_equal = Operator<T, NotEqual>;
 // Result is T for an operator, and a byte for a comparator or a predicate: any byte but 0 is true.
 template <class T, class Result, CallersFunction Function>
 using custom = Operator<T, Call<T, Result, Function>, false>;
+template <class T, class Result, StatefulFunction Function>
+using stateful = Operator<T, StatefulCall<T, Result, Function>, false>;
 } // namespace op
 
 template <class Op>
-COOP_FUNCTION auto apply(typename Op::Operand a, typename Op::Operand b)
+COOP_FUNCTION Op with_state(void *state)
 {
-    return typename Op::Functor{}(a, b);
+    if constexpr (__is_empty(typename Op::Functor))
+        return {};
+    else
+        return {typename Op::Functor(state)};
+}
+
+template <class Op>
+COOP_FUNCTION auto apply(typename Op::Operand a, typename Op::Operand b, Op op = {})
+{
+    return op.functor(a, b);
 }
 
 // The greatest number of a type, or the least.
@@ -141,18 +172,18 @@ COOP_FUNCTION void pad(Operand (&items)[I], int count)
 
 // Of the first `count` items, or the first alone if there are none.
 template <class Op, int I, class Operand>
-COOP_FUNCTION Operand fold_some(const Operand (&items)[I], int count)
+COOP_FUNCTION Operand fold_some(const Operand (&items)[I], int count, Op op = {})
 {
     Operand total = items[0];
     COOP_EACH (i, I)
         if (i > 0 && i < count)
-            total = apply<Op>(total, items[i]);
+            total = apply(total, items[i], op);
     return total;
 }
 
 // Floats go by a tree, which shortens the chain of dependent instructions and keeps the order.
 template <class Op, int I, class Operand>
-COOP_FUNCTION Operand fold(const Operand (&items)[I])
+COOP_FUNCTION Operand fold(const Operand (&items)[I], Op op = {})
 {
     if constexpr (same<Operand, float>) {
         Operand tree[I];
@@ -161,10 +192,10 @@ COOP_FUNCTION Operand fold(const Operand (&items)[I])
         for (int step = 1; step < I; step *= 2)
             COOP_EACH (i, I)
                 if (i % (2 * step) == 0 && i + step < I)
-                    tree[i] = apply<Op>(tree[i], tree[i + step]);
+                    tree[i] = apply(tree[i], tree[i + step], op);
         return tree[0];
     } else {
-        return fold_some<Op>(items, I);
+        return fold_some(items, I, op);
     }
 }
 

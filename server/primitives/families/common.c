@@ -1,17 +1,29 @@
 #include "server/primitives/families/common.h"
 
+const Choice operator_choices[] = {{"sum", .dtypes = KINDS_NUMERIC},     {"product", .dtypes = KINDS_NUMERIC},
+                                   {"min", .dtypes = KINDS_ORDERED},     {"max", .dtypes = KINDS_ORDERED},
+                                   {"bit_and", .dtypes = KINDS_BITWISE}, {"bit_or", .dtypes = KINDS_BITWISE},
+                                   {"bit_xor", .dtypes = KINDS_BITWISE}, {0}};
+
 const Option option_operator = {
     "operator",
     OPTION_OPERATOR,
     "How two items combine: a built-in, or {\"symbol\": NAME} for an associative function of yours.",
-    .choices = (const Choice[]){{"sum", .dtypes = KINDS_NUMERIC},
-                                {"product", .dtypes = KINDS_NUMERIC},
-                                {"min", .dtypes = KINDS_ORDERED},
-                                {"max", .dtypes = KINDS_ORDERED},
-                                {"bit_and", .dtypes = KINDS_BITWISE},
-                                {"bit_or", .dtypes = KINDS_BITWISE},
-                                {"bit_xor", .dtypes = KINDS_BITWISE},
-                                {0}},
+    .choices = operator_choices,
+};
+
+const Option option_comparator = {
+    "comparator",
+    OPTION_TEST,
+    "less, or {\"symbol\": NAME} for a strict weak order that is true when a comes before b.",
+    .choices = (const Choice[]){{"less", .dtypes = KINDS_ORDERED}, {0}},
+};
+
+const Option option_predicate = {
+    "predicate",
+    OPTION_TEST,
+    "not_equal, or {\"symbol\": NAME} for a function of (earlier, later) that is true between runs.",
+    .choices = (const Choice[]){{"not_equal", .dtypes = KINDS_NUMERIC}, {0}},
 };
 
 const Option option_descending = {"descending", OPTION_FLAG,
@@ -40,6 +52,7 @@ static unsigned count_items(const Primitive *primitive)
 const Extent extent_one = {"1", count_one};
 const Extent extent_items = {"items_per_thread", count_items};
 const Extent extent_tile = {"a tile for each group", NULL};
+const Extent extent_unknown = {"any", NULL};
 
 static int64_t whole_tile(const Primitive *primitive)
 {
@@ -51,8 +64,8 @@ static int64_t last_bit(const Primitive *primitive)
     return 8 * primitive->shape.dtype.size - 1;
 }
 
-const Range range_tile = {"0 to the items of a tile", 0, whole_tile, true};
-const Range range_begin_bit = {"0 to the key's last bit", 0, last_bit, false};
+const Range range_tile = {"0 to the items of a tile", 0, whole_tile, .absent_is_highest = true};
+const Range range_begin_bit = {"0 to the key's last bit", .highest = last_bit};
 
 const Param param_items = {"items", "This thread's items.", .extent = &extent_items};
 
@@ -68,3 +81,5 @@ const Param param_keys = {"keys", "This thread's keys, replaced in place.", .dir
 const Param param_values = {"values",      "This thread's values, which move with their keys.",
                             "value_dtype", DIRECTION_INOUT,
                             &extent_items, .when = "value_dtype"};
+
+const Param param_state = {"state", "Passed on to your functions that have state.", STATE_OF_FUNCTIONS};

@@ -8,13 +8,6 @@ static const Option mode = {
     .choices = (const Choice[]){{.name = "heads"}, {.name = "tails"}, {.name = "heads_and_tails"}, {0}},
 };
 
-static const Option predicate = {
-    "predicate",
-    OPTION_TEST,
-    "not_equal, or {\"symbol\": NAME} for a function of (earlier, later) that is true between runs.",
-    .choices = (const Choice[]){{"not_equal", .dtypes = KINDS_NUMERIC}, {0}},
-};
-
 #define FOR_HEADS .when = "mode", .when_choices = {"heads", "heads_and_tails"}
 #define FOR_TAILS .when = "mode", .when_choices = {"tails", "heads_and_tails"}
 
@@ -33,7 +26,8 @@ const Family discontinuity_family = {
     .example = "{'op': 'discontinuity', 'dtype': 'int32', 'block_dim': 128, 'items_per_thread': 4, 'mode': "
                "'heads_and_tails'}",
     .own = {"own/discontinuity.cuh", "own::Discontinuity"},
-    .groups = BLOCKS,
-    .options = {&mode, &predicate},
-    .params = {&param_items, &heads, &tails, &predecessor, &successor},
+    .cub = {"own/discontinuity.cuh", "own::Discontinuity"},
+    .needs = IS_THE_BLOCK,
+    .options = {&mode, &option_predicate},
+    .params = {&param_items, &heads, &tails, &predecessor, &successor, &param_state},
 };

@@ -7,17 +7,18 @@ static const Option mode = {
     .required = true,
     .device_enum = "ExchangeMode",
     .choices =
-        (const Choice[]){{.name = "striped_to_blocked"},
-                         {.name = "blocked_to_striped"},
-                         {.name = "scatter_to_striped"},
-                         {"warp_striped_to_blocked", BLOCKS, .without_whole_warps = "striped_to_blocked"},
-                         {"blocked_to_warp_striped", BLOCKS, .without_whole_warps = "blocked_to_striped"},
-                         {"scatter_to_blocked", .groups = BLOCKS},
-                         {0}},
+        (const Choice[]){
+            {.name = "striped_to_blocked"},
+            {.name = "blocked_to_striped"},
+            {.name = "scatter_to_striped"},
+            {"warp_striped_to_blocked", IS_THE_BLOCK, .without_whole_warps = "striped_to_blocked"},
+            {"blocked_to_warp_striped", IS_THE_BLOCK, .without_whole_warps = "blocked_to_striped"},
+            {"scatter_to_blocked", .needs = IS_THE_BLOCK},
+            {0}},
 };
 
 static const Option time_slicing = {"time_slicing", OPTION_FLAG,
-                                    "Whether warps take turns in one warp's scratch.", .groups = BLOCKS};
+                                    "Whether warps take turns in one warp's scratch.", .needs = IS_THE_BLOCK};
 
 #define FOR_SCATTERS .when = "mode", .when_choices = {"scatter_to_striped", "scatter_to_blocked"}
 
@@ -35,7 +36,7 @@ const Family exchange_family = {
                "'striped_to_blocked'}",
     .own = {"own/exchange.cuh", "own::Exchange"},
     .cub = {"cub/exchange.cuh", "Exchange"},
-    .groups = BLOCKS | WARPS,
+    .needs = SHARES_TILE,
     .options = {&mode, &time_slicing},
     .params = {&param_items, &param_results, &ranks, &flags},
 };

@@ -5,32 +5,80 @@ static const Option algorithm = {
     OPTION_CHOICE,
     "How memory is accessed. striped gives or takes striped items, the others blocked ones.",
     .device_enum = "TransferAlgorithm",
-    .choices = (const Choice[]){{"direct", .storage_free = true},
-                                {"striped", BLOCKS | WARPS, .storage_free = true},
-                                {"vectorize", BLOCKS | WARPS, .storage_free = true},
-                                {"transpose", .groups = BLOCKS | WARPS},
-                                {"warp_transpose", BLOCKS, .without_whole_warps = "transpose"},
-                                {"warp_transpose_timesliced", BLOCKS, .without_whole_warps = "transpose"},
-                                {0}},
+    .choices =
+        (const Choice[]){{"direct", .storage_free = true},
+                         {"striped", HAS_BARRIER, .storage_free = true},
+                         {"vectorize", HAS_BARRIER, .storage_free = true},
+                         {"transpose", .needs = SHARES_TILE},
+                         {"warp_transpose", IS_THE_BLOCK, .without_whole_warps = "transpose"},
+                         {"warp_transpose_timesliced", IS_THE_BLOCK, .without_whole_warps = "transpose"},
+                         {0}},
+};
+
+static const Option memory_dtype = {"memory_dtype", OPTION_DTYPE,
+                                    "The type in memory, if it is not the items'. It converts as in C.",
+                                    .own_only = true, .dtypes = KINDS_NUMERIC | KIND_FLOAT8};
+
+static const Option addressing = {
+    "addressing",
+    OPTION_CHOICE,
+    "Whether the pointer is to the tiles of all the block's groups, or to this group's own.",
+    .own_only = true,
+    .device_enum = "Addressing",
+    .choices = (const Choice[]){{.name = "block"}, {.name = "group"}, {0}},
 };
 
 /* Any further, and the address would wrap round to valid memory. */
 static int64_t last_element(const Primitive *primitive)
 {
-    return INT64_MAX / primitive->shape.dtype.size;
+    return INT64_MAX / primitive_memory_dtype(primitive).size;
 }
 
-static const Range range_offset = {"0 or more", 0, last_element, false};
+static int64_t longest_stride(const Primitive *primitive)
+{
+    return last_element(primitive) / primitive_tile(primitive) / shape_instances(&primitive->shape);
+}
+
+static const Range range_offset = {"0 or more", .highest = last_element};
+static const Range range_stride = {"any, if the tiles span less than 2^63 bytes", 1, longest_stride,
+                                   .mirrored = true};
 
 static const Param offset = {"offset", "Elements to skip before the first group's tile.",
                              .range = &range_offset, .optional = true};
-static const Param source = {"source", "The memory to read.", .extent = &extent_tile};
+static const Param stride = {"stride", "Elements between neighbours in memory.", .range = &range_stride,
+                             .own_only = true, .optional = true};
+static const Param source = {"source", "The memory to read.", .extent = &extent_tile,
+                             .dtype_override = "memory_dtype"};
 static const Param destination = {"destination", "The memory to write.", .direction = DIRECTION_OUT,
-                                  .extent = &extent_tile};
+                                  .extent = &extent_tile, .dtype_override = "memory_dtype"};
 static const Param loaded = {"items", "This thread's items.", .direction = DIRECTION_OUT,
                              .extent = &extent_items};
 static const Param oob_default = {"oob_default", "The value for slots past the valid items.",
                                   .extent = &extent_one, .optional = true, .needs = "valid_items"};
+
+static bool converts(const Primitive *primitive)
+{
+    return primitive_value(primitive, "memory_dtype")->dtype.name != NULL;
+}
+
+static const DeviceCode *load_variant(const Primitive *primitive)
+{
+    static const DeviceCode converted = {"own/converted.cuh", "own::ConvertedLoad"};
+    return converts(primitive) ? &converted : NULL;
+}
+
+static const DeviceCode *store_variant(const Primitive *primitive)
+{
+    static const DeviceCode converted = {"own/converted.cuh", "own::ConvertedStore"};
+    return converts(primitive) ? &converted : NULL;
+}
+
+static bool check(const Primitive *primitive, CoopProblem *problem)
+{
+    return !converts(primitive) || primitive->shape.dtype.kind != KIND_OPAQUE ||
+           primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "memory_dtype",
+                            "only numbers convert, but dtype is opaque; leave it out");
+}
 
 const Family load_family = {
     .op = "load",
@@ -39,8 +87,10 @@ const Family load_family = {
                "'warp_transpose', 'with': ['valid_items', 'oob_default']}",
     .own = {"own/load_store.cuh", "own::Load"},
     .cub = {"cub/load_store.cuh", "Load"},
-    .options = {&algorithm},
-    .params = {&source, &loaded, &param_valid_items, &oob_default, &offset},
+    .variant = load_variant,
+    .options = {&algorithm, &memory_dtype, &addressing},
+    .params = {&source, &loaded, &param_valid_items, &oob_default, &offset, &stride},
+    .check = check,
 };
 
 const Family store_family = {
@@ -50,6 +100,8 @@ const Family store_family = {
                "'vectorize', 'with': ['valid_items']}",
     .own = {"own/load_store.cuh", "own::Store"},
     .cub = {"cub/load_store.cuh", "Store"},
-    .options = {&algorithm},
-    .params = {&destination, &param_items, &param_valid_items, &offset},
+    .variant = store_variant,
+    .options = {&algorithm, &memory_dtype, &addressing},
+    .params = {&destination, &param_items, &param_valid_items, &offset, &stride},
+    .check = check,
 };

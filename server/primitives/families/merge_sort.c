@@ -1,18 +1,11 @@
 #include "server/primitives/families/common.h"
 
-static const Option comparator = {
-    "comparator",
-    OPTION_TEST,
-    "less, or {\"symbol\": NAME} for a strict weak order that is true when a comes before b.",
-    .choices = (const Choice[]){{"less", .dtypes = KINDS_ORDERED}, {0}},
-};
-
 static bool check(const Primitive *primitive, CoopProblem *problem)
 {
     unsigned threads = shape_group_threads(&primitive->shape);
     return (threads & (threads - 1)) == 0 ||
-           primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "block_dim",
-                            "merge_sort needs a power of two threads, got %u; radix_sort takes every size",
+           primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, shape_size_field(&primitive->shape),
+                            "merge_sort needs a power of two threads, got %u; sort takes every size",
                             threads);
 }
 
@@ -23,8 +16,8 @@ const Family merge_sort_family = {
                "'value_dtype': 'int32'}",
     .own = {"own/sort.cuh", "own::MergeSort"},
     .cub = {"cub/merge_sort.cuh", "MergeSort"},
-    .groups = BLOCKS | WARPS,
-    .options = {&option_descending, &option_value_dtype, &comparator},
-    .params = {&param_keys, &param_values, &param_valid_items},
+    .needs = SHARES_TILE,
+    .options = {&option_descending, &option_value_dtype, &option_comparator},
+    .params = {&param_keys, &param_values, &param_valid_items, &param_state},
     .check = check,
 };

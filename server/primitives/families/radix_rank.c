@@ -26,7 +26,7 @@ const Family radix_rank_family = {
     .example = "{'op': 'radix_rank', 'dtype': 'uint32', 'block_dim': 128, 'items_per_thread': 4, 'with': "
                "['begin_bit']}",
     .cub = {"cub/radix_rank.cuh", "RadixRank"},
-    .groups = BLOCKS,
+    .needs = IS_THE_BLOCK,
     .dtypes = KINDS_ORDERED,
     .max_tile = RADIX_MAX_TILE,
     .options = {&option_descending, &radix_bits},

@@ -13,7 +13,8 @@ static int64_t key_width(const Primitive *primitive)
     return 8 * primitive->shape.dtype.size;
 }
 
-static const Range range_end_bit = {"past begin_bit, up to the key's width", 1, key_width, true};
+static const Range range_end_bit = {"past begin_bit, up to the key's width", 1, key_width,
+                                    .absent_is_highest = true};
 
 static const Param begin_bit = {"begin_bit", "The lowest bit to sort by.", .range = &range_begin_bit,
                                 .optional = true};
@@ -27,7 +28,8 @@ const Family radix_sort_family = {
                "'value_dtype': 'int32'}",
     .own = {"own/sort.cuh", "own::RadixSort"},
     .cub = {"cub/radix_sort.cuh", "RadixSort"},
-    .groups = BLOCKS,
+    .cub_needs = IS_THE_BLOCK,
+    .needs = SHARES_TILE,
     .dtypes = KINDS_ORDERED,
     .max_tile = RADIX_MAX_TILE,
     .options = {&option_descending, &option_value_dtype, &layout},

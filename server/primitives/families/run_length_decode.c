@@ -19,7 +19,7 @@ static int64_t no_limit(const Primitive *primitive)
 }
 
 static const Extent extent_decoded = {"decoded_items_per_thread", count_decoded};
-static const Range range_offset = {"0 or more", 0, no_limit, false};
+static const Range range_offset = {"0 or more", .highest = no_limit};
 
 static const Param values = {"values", "The value of each of this thread's runs.", .extent = &extent_items};
 static const Param lengths = {"lengths", "The length of each run. Any may be 0; a negative one traps.",
@@ -41,7 +41,7 @@ const Family run_length_decode_family = {
     .example = "{'op': 'run_length_decode', 'dtype': 'int32', 'block_dim': 128, 'items_per_thread': 2, "
                "'decoded_items_per_thread': 4, 'with': ['offset']}",
     .cub = {"cub/run_length_decode.cuh", "RunLengthDecode"},
-    .groups = BLOCKS,
+    .needs = IS_THE_BLOCK,
     .options = {&decoded_items, &length_dtype},
     .params = {&values, &lengths, &results, &total, &offset, &relative_offsets},
 };

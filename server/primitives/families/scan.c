@@ -4,7 +4,7 @@ static const Option algorithm = {
     "algorithm",
     OPTION_CHOICE,
     "How a block scans its threads.",
-    BLOCKS,
+    IS_THE_BLOCK,
     .device_enum = "ScanAlgorithm",
     .choices = (const Choice[]){{.name = "raking"},
                                 {"raking_memoize", .cub_only = true},
@@ -12,6 +12,12 @@ static const Option algorithm = {
                                 {0}},
 };
 
+static const Option reverse = {"reverse", OPTION_FLAG,
+                               "Whether to scan from the last valid item to the first.", .own_only = true};
+
+static const Param heads = {"heads",          "Not 0 for an item at which the scan starts again.",
+                            "int32",          .extent = &extent_items,
+                            .own_only = true, .optional = true};
 static const Param initial_value = {"initial_value", "A value that stands in front of the first item.",
                                     .extent = &extent_one, .optional = true};
 static const Param running_prefix = {
@@ -20,14 +26,43 @@ static const Param running_prefix = {
     .direction = DIRECTION_INOUT,
     .extent = &extent_one,
     .optional = true,
-    .excludes = "initial_value"};
+    .excludes = "initial_value",
+    .unless = "heads"};
 static const Param aggregate = {"aggregate", "The valid items alone, combined, in every thread.",
                                 .direction = DIRECTION_OUT, .extent = &extent_one, .optional = true};
 
+/* Marks carry the segments' heads. Backwards they also carry the gap that the invalid items leave in front,
+ * unless an identity can fill it. */
+static bool needs_marks(const Primitive *primitive)
+{
+    bool has_identity =
+        !primitive_value(primitive, "operator")->function.text[0] &&
+        (primitive->shape.dtype.kind != KIND_COMPLEX || primitive_chose(primitive, "operator", "sum"));
+    return primitive_with(primitive, "heads") || (primitive_value(primitive, "reverse")->number &&
+                                                  primitive_with(primitive, "valid_items") && !has_identity);
+}
+
+static const DeviceCode *inclusive_variant(const Primitive *primitive)
+{
+    static const DeviceCode marked = {"own/marked_scan.cuh", "own::MarkedInclusiveScan"};
+    return needs_marks(primitive) ? &marked : NULL;
+}
+
+static const DeviceCode *exclusive_variant(const Primitive *primitive)
+{
+    static const DeviceCode marked = {"own/marked_scan.cuh", "own::MarkedExclusiveScan"};
+    return needs_marks(primitive) ? &marked : NULL;
+}
+
 static bool check_first_result(const Primitive *primitive, CoopProblem *problem)
 {
-    return primitive_chose(primitive, "operator", "sum") || primitive_with(primitive, "initial_value") ||
-           primitive_with(primitive, "running_prefix") ||
+    if (primitive_chose(primitive, "operator", "sum") || primitive_with(primitive, "initial_value"))
+        return true;
+    if (primitive_with(primitive, "heads"))
+        return primitive_refuse(
+            primitive, problem, COOP_CODE_INVALID_VALUE, "with",
+            "an exclusive scan that is not a sum needs initial_value for each segment's first result");
+    return primitive_with(primitive, "running_prefix") ||
            primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "with",
                             "an exclusive scan that is not a sum needs initial_value or running_prefix for "
                             "its first result");
@@ -41,9 +76,11 @@ const Family inclusive_scan_family = {
                "['aggregate']}",
     .own = {"own/scan.cuh", "own::InclusiveScan"},
     .cub = {"cub/scan.cuh", "InclusiveScan"},
-    .storage_free_groups = WARPS,
-    .options = {&option_operator, &algorithm},
-    .params = {&param_items, &param_results, &param_valid_items, &initial_value, &running_prefix, &aggregate},
+    .variant = inclusive_variant,
+    .only_shuffles = true,
+    .options = {&option_operator, &algorithm, &reverse},
+    .params = {&param_items, &param_results, &param_valid_items, &initial_value, &running_prefix, &aggregate,
+               &heads, &param_state},
 };
 
 const Family exclusive_scan_family = {
@@ -54,8 +91,10 @@ const Family exclusive_scan_family = {
                "['running_prefix']}",
     .own = {"own/scan.cuh", "own::ExclusiveScan"},
     .cub = {"cub/scan.cuh", "ExclusiveScan"},
-    .storage_free_groups = WARPS,
-    .options = {&option_operator, &algorithm},
-    .params = {&param_items, &param_results, &param_valid_items, &initial_value, &running_prefix, &aggregate},
+    .variant = exclusive_variant,
+    .only_shuffles = true,
+    .options = {&option_operator, &algorithm, &reverse},
+    .params = {&param_items, &param_results, &param_valid_items, &initial_value, &running_prefix, &aggregate,
+               &heads, &param_state},
     .check = check_first_result,
 };

@@ -17,7 +17,13 @@
     X(radix_rank)                                                                                            \
     X(topk)                                                                                                  \
     X(histogram)                                                                                             \
-    X(run_length_decode)
+    X(run_length_decode)                                                                                     \
+    X(arg_reduce)                                                                                            \
+    X(sort)                                                                                                  \
+    X(select)                                                                                                \
+    X(reduce_by_key)                                                                                         \
+    X(grid_prefix)                                                                                           \
+    X(next_tile)
 
 #define DECLARE(name) extern const Family name##_family;
 #define LIST(name) &name##_family,

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "coop/cub/radix.cuh"
-#include "coop/own/reduce.cuh"
+#include "coop/own/reducer.cuh"
 
 #include <cub/block/block_merge_sort.cuh>
 #include <cub/warp/warp_merge_sort.cuh>
@@ -56,7 +56,7 @@ struct Merging {
             return extreme<T, !O::descending>();
         } else {
             T last = fold_some<LaterOp>(keys, valid_items - G::rank() * I);
-            last = Search::template reduce<true>(&scratch.search, last, (valid_items + I - 1) / I);
+            last = Search{}.template reduce<true>(&scratch.search, last, (valid_items + I - 1) / I);
             G::sync();
             return last;
         }

@@ -17,14 +17,10 @@ struct Discontinuity {
     static const bool wants_tails = O::mode != DiscontinuityMode::heads;
     using Scratch = Neighbours<G, T, I, wants_heads, wants_tails>;
 
-    static COOP_FUNCTION bool differ(T earlier, T later)
-    {
-        return apply<typename O::predicate_t>(earlier, later);
-    }
-
     static COOP_FUNCTION void run(Scratch *scratch, const T *items, int *heads, int *tails,
-                                  const T *predecessor, const T *successor)
+                                  const T *predecessor, const T *successor, void *state)
     {
+        auto differ = with_state<typename O::predicate_t>(state).functor;
         T mine[I];
         copy<I>(mine, items);
         scratch->publish(mine);

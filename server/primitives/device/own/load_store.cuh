@@ -32,6 +32,12 @@ struct Transfer {
     {
         return !O::with_valid_items || At::first() + i * At::step < valid_items;
     }
+
+    // Of the group's tile, in elements.
+    static COOP_FUNCTION long long start(long long offset, long long stride)
+    {
+        return offset + (O::addressing == Addressing::block ? G::index() * G::size * I : 0) * stride;
+    }
 };
 
 template <class G, class T, int I, class O>
@@ -40,7 +46,7 @@ struct Load {
     using Scratch = typename X::Scratch;
 
     static COOP_FUNCTION void run(Scratch *scratch, const T *source, T *items, int valid_items,
-                                  const T *oob_default, long long offset)
+                                  const T *oob_default, long long offset, long long stride)
     {
         constexpr bool keeps_slots = O::with_valid_items && !O::with_oob_default;
         T loaded[I];
@@ -50,13 +56,14 @@ struct Load {
         } else if constexpr (keeps_slots && !X::transposes) {
             copy<I>(loaded, items);
         }
-        const T *start = source + offset + G::index() * G::size * I;
-        if constexpr (X::in_vectors) {
-            Vectors<G, T, I, O::method>::template read<O::with_valid_items>(start, loaded, valid_items);
+        const T *start = source + X::start(offset, stride);
+        if (X::in_vectors && stride == 1) {
+            if constexpr (X::in_vectors)
+                Vectors<G, T, I, O::method>::template read<O::with_valid_items>(start, loaded, valid_items);
         } else {
             COOP_EACH (i, I)
                 if (X::is_valid(i, valid_items))
-                    loaded[i] = (start + X::At::first())[i * X::At::step];
+                    loaded[i] = (start + X::At::first() * stride)[i * X::At::step * stride];
         }
         if constexpr (X::transposes)
             X::Moves::template move<X::in_memory, Arrangement::blocked>(*scratch, loaded);
@@ -72,19 +79,20 @@ struct Store {
     using Scratch = typename X::Scratch;
 
     static COOP_FUNCTION void run(Scratch *scratch, T *destination, const T *items, int valid_items,
-                                  long long offset)
+                                  long long offset, long long stride)
     {
         T stored[I];
         copy<I>(stored, items);
         if constexpr (X::transposes)
             X::Moves::template move<Arrangement::blocked, X::in_memory>(*scratch, stored);
-        T *start = destination + offset + G::index() * G::size * I;
-        if constexpr (X::in_vectors) {
-            Vectors<G, T, I, O::method>::template write<O::with_valid_items>(start, stored, valid_items);
+        T *start = destination + X::start(offset, stride);
+        if (X::in_vectors && stride == 1) {
+            if constexpr (X::in_vectors)
+                Vectors<G, T, I, O::method>::template write<O::with_valid_items>(start, stored, valid_items);
         } else {
             COOP_EACH (i, I)
                 if (X::is_valid(i, valid_items))
-                    (start + X::At::first())[i * X::At::step] = stored[i];
+                    (start + X::At::first() * stride)[i * X::At::step * stride] = stored[i];
         }
     }
 };

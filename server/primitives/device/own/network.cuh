@@ -55,17 +55,19 @@ struct Network {
 
     using Scratch = If<(G::warps > 1), Mailbox<G, Room, Align, I * sizeof(Word)>, None>;
 
-    static COOP_FUNCTION void order(Word &first, Word &second, bool reversed)
+    Order rule;
+
+    COOP_FUNCTION void order(Word &first, Word &second, bool reversed)
     {
         Word a = first, b = second;
-        bool swaps = Order::before(b, a) != reversed;
+        bool swaps = rule.before(b, a) != reversed;
         first = swaps ? b : a;
         second = swaps ? a : b;
     }
 
     // Batcher's merge exchange, which takes any count. It sorts each stretch of Count words.
     template <int Count, int P = top_bit<Count - 1>, int Q = P, int R = 0, int Distance = P>
-    static COOP_FUNCTION void sort_mine(Word (&words)[I])
+    COOP_FUNCTION void sort_mine(Word (&words)[I])
     {
         COOP_EACH (i, I - Distance)
             if (Count > 1 && i % Count < Count - Distance && (i % Count & P) == R)
@@ -78,7 +80,7 @@ struct Network {
 
     // Sorts each stretch of Count words, which rise and fall from any start.
     template <int Count>
-    static COOP_FUNCTION void merge_mine(Word (&words)[I])
+    COOP_FUNCTION void merge_mine(Word (&words)[I])
     {
         if constexpr (Count % 2 == 0) {
             COOP_EACH (pair, I / 2) {
@@ -93,7 +95,7 @@ struct Network {
 
     // Gives the words of rank ^ step, backwards.
     template <bool Far, int Count>
-    static COOP_FUNCTION void mirror(Scratch &scratch, unsigned &slot, const Word *words,
+    COOP_FUNCTION void mirror(Scratch &scratch, unsigned &slot, const Word *words,
                                      Word (&theirs)[Count], unsigned step)
     {
         COOP_EACH (i, Count)
@@ -107,7 +109,7 @@ struct Network {
     }
 
     template <bool Far>
-    static COOP_FUNCTION void mirrored_level(Scratch &scratch, unsigned &slot, Word (&words)[I], unsigned top)
+    COOP_FUNCTION void mirrored_level(Scratch &scratch, unsigned &slot, Word (&words)[I], unsigned top)
     {
         unsigned rank = G::rank();
         auto keep = [&](int i, Word theirs, unsigned step, unsigned bit) {
@@ -146,7 +148,7 @@ struct Network {
     }
 
     template <bool Far>
-    static COOP_FUNCTION void halved_level(Scratch &scratch, unsigned &slot, Word (&words)[I], int level)
+    COOP_FUNCTION void halved_level(Scratch &scratch, unsigned &slot, Word (&words)[I], int level)
     {
         // Every other run is to fall, which the next level will find in the bit that joins then.
         unsigned turns = G::rank() & joining(level + 1) ? ~G::rank() : G::rank();
@@ -171,7 +173,7 @@ struct Network {
 
     // Only Far levels can leave the warp. Those that cannot are kept apart, so as not to be slow to link.
     template <bool Far, int First, int End>
-    static COOP_FUNCTION void merge(Scratch &scratch, unsigned &slot, Word (&words)[I])
+    COOP_FUNCTION void merge(Scratch &scratch, unsigned &slot, Word (&words)[I])
     {
 #pragma unroll unrolled
         for (int level = First; level < End; level++) {
@@ -184,7 +186,7 @@ struct Network {
     }
 
     // Gives rank r the words that halved levels leave in lane r / warps of warp r % warps.
-    static COOP_FUNCTION void put_warps_first(Scratch &scratch, Word (&words)[I])
+    COOP_FUNCTION void put_warps_first(Scratch &scratch, Word (&words)[I])
     {
         constexpr unsigned spread = 32 / G::warps; // keeps the readers in different banks
         unsigned rank = G::rank(), warp = rank % G::warps, slot = rank ^ rank / 32 * spread;
@@ -192,7 +194,7 @@ struct Network {
     }
 
     // Leaves reads of the scratch unfinished.
-    static COOP_FUNCTION void sort(Scratch &scratch, Word (&words)[I])
+    COOP_FUNCTION void sort(Scratch &scratch, Word (&words)[I])
     {
         unsigned slot = G::rank();
         sort_mine<I>(words);

@@ -33,15 +33,15 @@ struct ReduceBatched {
         return partner < G::rank();
     }
 
-    static COOP_FUNCTION Operand trade(Operand kept, Operand sent, int step)
+    static COOP_FUNCTION Operand trade(Operand kept, Operand sent, int step, Op op)
     {
         Operand received = shuffle<From::across, G::size>(sent, step, G::mask());
         bool swapped = !Op::commutes && is_upper(step);
-        return apply<Op>(swapped ? received : kept, swapped ? kept : received);
+        return apply(swapped ? received : kept, swapped ? kept : received, op);
     }
 
     // held[lane] is bound for that lane. Which entries exist is known once the loops are unrolled.
-    static COOP_FUNCTION Operand reduce_slot(const T *items, int slot)
+    static COOP_FUNCTION Operand reduce_slot(const T *items, int slot, Op op)
     {
         Operand held[G::size]{};
         COOP_EACH (lane, G::size)
@@ -63,7 +63,7 @@ struct ReduceBatched {
                         Operand first = held[low];
                         Operand second = batch(low + step, slot) < I ? held[low + step] : first;
                         bool upper = is_upper(step);
-                        held[low] = trade(upper ? second : first, upper ? first : second, step);
+                        held[low] = trade(upper ? second : first, upper ? first : second, step, op);
                     }
                 }
             }
@@ -71,11 +71,11 @@ struct ReduceBatched {
         return held[0];
     }
 
-    static COOP_FUNCTION void run(Scratch *, const T *items, T *results)
+    static COOP_FUNCTION void run(Scratch *, const T *items, T *results, void *state)
     {
         Operand totals[per_lane];
         COOP_EACH (slot, per_lane)
-            totals[slot] = reduce_slot(items, slot);
+            totals[slot] = reduce_slot(items, slot, with_state<Op>(state));
         COOP_EACH (slot, per_lane)
             if (batch(G::rank(), slot) < I)
                 results[slot] = T(totals[slot]);

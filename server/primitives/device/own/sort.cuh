@@ -3,26 +3,28 @@
 #pragma once
 
 #include "coop/own/exchange.cuh"
+#include "coop/own/nans.cuh"
 #include "coop/own/network.cuh"
 #include "coop/own/number_order.cuh"
 #include "coop/own/tagged_orders.cuh"
 #include "coop/own/zeros.cuh"
-#include "coop/radix_key.cuh"
 
 namespace coop::own
 {
 
 // S has: Value, or None; Less, the caller's comparator, or None; descending; partial; by_bits, whether a
-// range of the key's bits is given; stable, which top-k is not; method; and `room` and `align`, the most
-// scratch that a thread may take.
+// range of the key's bits is given; stable, which top-k is not; with_nans, whether they have a place; method;
+// and `room` and `align`, the most scratch that a thread may take.
 template <class G, class T, int I, class S>
 struct Sorter {
     using Value = typename S::Value;
     static const bool pairs = !same<Value, None>, custom = !same<typename S::Less, None>;
     static const bool tagged = pairs || custom || S::by_bits;
+    static const bool nans = S::with_nans && is_float<T> && !custom;
+    static const bool fetches_keys = S::by_bits || (nans && tagged); // a word then does not tell its key
 
     // A tag is a rank, a slot, and the sign of a float's zero. Above them, a bit marks the padding.
-    static const int sign_bits = is_float<T> && !custom;
+    static const int sign_bits = is_float<T> && !custom && !nans;
     static const int slot_bits = bit_length<I - 1>,
                          tag_bits = bit_length<G::size - 1> + slot_bits + sign_bits;
     static const unsigned invalid = custom && S::partial ? 1u << tag_bits : 0;
@@ -44,14 +46,15 @@ struct Sorter {
     union Scratch {
         typename Net::Scratch network;
         If<pairs, Stripes<Value>, None> values;
-        If<S::by_bits, Stripes<T>, None> keys;
+        If<fetches_keys, Stripes<T>, None> keys;
         If<keeps_zeros, Stripes<Unsigned<2>>, None> zeros;
+        If<nans && !tagged, typename Nans<G, T, I, S::descending>::Scratch, None> given_nans;
     };
 
     template <class Item>
     static COOP_FUNCTION void fetch(Stripes<Item> &stripes, Item *items, const Word (&words)[I])
     {
-        if (G::warps > 1 || S::by_bits)
+        if (G::warps > 1 || fetches_keys)
             G::sync();
         COOP_EACH (i, I)
             stripes.of[i][G::rank()] = items[i];
@@ -62,19 +65,25 @@ struct Sorter {
         }
     }
 
-    static COOP_FUNCTION void sort_numbers(Scratch &scratch, T *keys, int count)
+    static COOP_FUNCTION void sort_numbers(Scratch &scratch, T *keys, int count, int valid_items)
     {
         Word words[I];
-        COOP_EACH (i, I)
-            words[i] = i < count ? Order::encode(keys[i]) : extreme<Word, !S::descending>();
+        COOP_EACH (i, I) {
+            words[i] = nans && is_nan(keys[i]) ? extreme<Word, true>() : Order::encode(keys[i]);
+            words[i] = i < count ? words[i] : extreme<Word, !S::descending>();
+        }
         Zeros<G, I> zeros;
         if constexpr (keeps_zeros)
             zeros.template note<Order>((unsigned char *)&scratch.zeros, words);
-        Net::sort(scratch.network, words);
+        Net{}.sort(scratch.network, words);
         if constexpr (keeps_zeros)
             zeros.restore(words);
+        T sorted[I];
         COOP_EACH (i, I)
-            keys[i] = Order::decode(words[i]);
+            sorted[i] = Order::decode(words[i]);
+        if constexpr (nans)
+            Nans<G, T, I, S::descending>::restore(scratch.given_nans, keys, sorted, count, valid_items);
+        copy<I>(keys, sorted);
     }
 
     // Padding has the last key and comes later in the tile, so it stays behind.
@@ -82,6 +91,8 @@ struct Sorter {
     {
         if constexpr (custom) {
             return Order::join(key, valid ? tag : tag | invalid);
+        } else if constexpr (nans) {
+            return Order::join(valid ? total_key<T, S::descending>(key) : Bits(~0ull), tag);
         } else {
             using Key = RadixKey<T, S::descending>;
             Bits exact = Key::encode(key), bits = Key::merge_zeros(exact);
@@ -102,7 +113,7 @@ struct Sorter {
     }
 
     static COOP_FUNCTION void sort(Scratch &scratch, T *keys, Value *values, int valid_items,
-                                   int begin_bit = 0, int end_bit = 0)
+                                   int begin_bit = 0, int end_bit = 0, typename S::Less less = {})
     {
         int count = S::partial ? valid_items - G::rank() * I : I;
         if constexpr (tagged) {
@@ -110,8 +121,11 @@ struct Sorter {
             COOP_EACH (i, I)
                 words[i] = tag_key(keys[i], (G::rank() << slot_bits | i) << sign_bits, i < count, begin_bit,
                                    end_bit);
-            Net::sort(scratch.network, words);
-            if constexpr (S::by_bits) {
+            if constexpr (custom)
+                Net{{less}}.sort(scratch.network, words);
+            else
+                Net{}.sort(scratch.network, words);
+            if constexpr (fetches_keys) {
                 fetch(scratch.keys, keys, words);
             } else {
                 COOP_EACH (i, I)
@@ -120,7 +134,7 @@ struct Sorter {
             if constexpr (pairs)
                 fetch(scratch.values, values, words);
         } else {
-            sort_numbers(scratch, keys, count);
+            sort_numbers(scratch, keys, count, valid_items);
         }
     }
 };
@@ -130,7 +144,7 @@ template <class T, int I, class O>
 struct SortSettings {
     using Value = typename O::value_dtype_t;
     using Less = None;
-    static const bool partial = O::with_valid_items, by_bits = false, stable = true;
+    static const bool partial = O::with_valid_items, by_bits = false, stable = true, with_nans = false;
     static const Method method = O::method;
     static const int room = I * (sizeof(T) > sizeof(Value) ? sizeof(T) : sizeof(Value));
     static const int align = !O::callers_scratch           ? 16
@@ -138,30 +152,52 @@ struct SortSettings {
                                                                : alignof(Value);
 };
 
-template <class G, class T, int I, class O>
-struct MergeSort {
+template <class G, class T, int I, class O, bool WithNans>
+struct ComparisonSort {
     using Comparator = typename O::comparator_t;
+    static const bool custom = !same<typename Comparator::Functor, Less>;
 
     struct Before {
+        Comparator comparator;
+
         COOP_FUNCTION bool operator()(T a, T b) const
         {
-            return O::descending ? apply<Comparator>(b, a) : apply<Comparator>(a, b);
+            return O::descending ? apply(b, a, comparator) : apply(a, b, comparator);
         }
     };
 
     struct Settings : SortSettings<T, I, O> {
-        using Less = If<same<typename Comparator::Functor, coop::Less>, None, Before>;
-        static const bool descending = O::descending;
+        using Less = If<custom, Before, None>;
+        static const bool descending = O::descending, with_nans = WithNans;
     };
 
-    using Scratch = typename Sorter<G, T, I, Settings>::Scratch;
+    using Sorts = Sorter<G, T, I, Settings>;
+    using Scratch = typename Sorts::Scratch;
 
-    static COOP_FUNCTION void run(Scratch *scratch, T *keys, typename Settings::Value *values,
-                                  int valid_items)
+    static COOP_FUNCTION void sort(Scratch &scratch, T *keys, typename Settings::Value *values, int valid_items, void *state)
     {
-        Sorter<G, T, I, Settings>::sort(*scratch, keys, values, valid_items);
+        if constexpr (custom)
+            Sorts::sort(scratch, keys, values, valid_items, 0, 0, {with_state<Comparator>(state)});
+        else
+            Sorts::sort(scratch, keys, values, valid_items);
+    }
+
+    static COOP_FUNCTION void run(Scratch *scratch, T *keys, typename Settings::Value *values, int valid_items, void *state)
+    {
+        if constexpr (G::size == 1) {
+            Scratch local; // a thread is given none
+            sort(local, keys, values, valid_items, state);
+        } else {
+            sort(*scratch, keys, values, valid_items, state);
+        }
     }
 };
+
+template <class G, class T, int I, class O>
+using MergeSort = ComparisonSort<G, T, I, O, false>;
+
+template <class G, class T, int I, class O>
+using Sort = ComparisonSort<G, T, I, O, true>;
 
 template <class G, class T, int I, class O>
 struct RadixSort {

@@ -44,10 +44,12 @@ struct PairedOrder {
         unsigned key[share<sizeof(Key), 4>], tag;
     };
 
-    static COOP_FUNCTION bool before(Word a, Word b)
+    Less less;
+
+    COOP_FUNCTION bool before(Word a, Word b) const
     {
         bool earlier = a.tag < b.tag;
-        bool by_key = Less{}(key(a), key(b)) | (earlier & !Less{}(key(b), key(a)));
+        bool by_key = less(key(a), key(b)) | (earlier & !less(key(b), key(a)));
         return Invalid && (a.tag | b.tag) >= Invalid ? earlier : by_key;
     }
 

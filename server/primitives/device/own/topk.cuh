@@ -9,14 +9,14 @@ namespace coop::own
 
 template <class G, int I>
 struct SelectTools {
-    using Threads = Scanner<G, op::sum<unsigned>, (G::warps <= 4 ? Method::serial : Method::lanes)>;
+    using Threads = Counter<G>;
     using ScanScratch = typename Threads::Scratch;
     template <class Item>
     using Tile = own::Tile<Item, G::size, I>;
 
     static COOP_FUNCTION unsigned exclusive_sum(ScanScratch &scratch, unsigned mine, unsigned &total)
     {
-        return Threads::template scan<false, true>(&scratch, mine, total);
+        return Threads{}.template scan<false, true>(&scratch, mine, total);
     }
 
     template <class Item>

@@ -33,7 +33,7 @@ COOP_FUNCTION void keep_branch()
 // Gives `a` unless the condition holds, by predication. The optimiser would apply an identity to integers
 // instead, which takes more instructions.
 template <class Op, class Operand>
-COOP_FUNCTION Operand apply_if(bool condition, Operand a, Operand b)
+COOP_FUNCTION Operand apply_if(bool condition, Operand a, Operand b, Op op)
 {
     if constexpr (same<Operand, unsigned long long> && same<typename Op::Functor, Plus>) {
         asm("{.reg .pred p; setp.ne.b32 p, %2, 0; @p add.u64 %0, %0, %1;}"
@@ -41,7 +41,7 @@ COOP_FUNCTION Operand apply_if(bool condition, Operand a, Operand b)
             : "l"(b), "r"(int(condition)));
         return a;
     } else {
-        Operand result = apply<Op>(a, b);
+        Operand result = apply(a, b, op);
         if constexpr (is_integer<Operand> && sizeof result == 4)
             asm("" : "+r"(result));
         return condition ? result : a;
@@ -50,18 +50,18 @@ COOP_FUNCTION Operand apply_if(bool condition, Operand a, Operand b)
 
 // With no valid item it gives the identity, or if there is none the first item. Applied may be a faster
 // form of the operator.
-template <class G, class Op, class Applied = Op, int I, class Operand>
-COOP_FUNCTION Operand fold_valid(const Operand (&items)[I], int valid_items)
+template <class G, class Op, class Applied, int I, class Operand>
+COOP_FUNCTION Operand fold_valid(const Operand (&items)[I], int valid_items, Applied op)
 {
     Valid<G, I> valid{valid_items};
     if (valid.is_worth_skipping())
-        return fold<Applied>(items);
+        return fold(items, op);
     keep_branch();
     Operand total = items[0];
     if constexpr (has_identity<Op>)
         total = valid.has(0) ? total : identity<Op>();
     COOP_EACH (i, I - 1)
-        total = apply_if<Applied>(valid.has(i + 1), total, items[i + 1]);
+        total = apply_if(valid.has(i + 1), total, items[i + 1], op);
     return total;
 }
 

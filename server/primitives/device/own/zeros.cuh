@@ -2,7 +2,7 @@
 // tile seldom has a -0. If it does, the zeros' signs are noted in their order, and put back after the sort.
 #pragma once
 
-#include "coop/own/scan.cuh"
+#include "coop/own/scanner.cuh"
 
 namespace coop::own
 {
@@ -23,7 +23,7 @@ struct Zeros {
         bool mine = false;
         COOP_EACH (i, I)
             mine |= words[i] == -1;
-        any_negative = G::warps > 1 ? __syncthreads_or(mine) : __any_sync(G::mask(), mine);
+        any_negative = G::any(mine);
         if (__builtin_expect(!any_negative, true))
             return;
 
@@ -31,9 +31,9 @@ struct Zeros {
         COOP_EACH (i, I)
             counts += words[i] == -1 || words[i] == 0 ? 1 : Counts(Order::before(words[i], 0)) << split;
         // The scratch may be aligned to as little as 2, but is far larger than the warps' totals.
-        using Threads = Scanner<G, op::sum<Counts>, (G::warps <= 4 ? Method::serial : Method::lanes)>;
+        using Threads = Counter<G, Counts>;
         auto *totals = (typename Threads::Scratch *)(scratch + -(unsigned long long)scratch % 16);
-        Counts before = Threads::template scan<false, true>(totals, counts, total);
+        Counts before = Threads{}.template scan<false, true>(totals, counts, total);
         G::sync();
         unsigned place = unsigned(before % (Counts(1) << split) + (total >> split));
         COOP_EACH (i, I)

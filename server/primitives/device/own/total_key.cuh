@@ -1,0 +1,35 @@
+// A key's ordered form in which every key has its place: the zeros are equal, and so are all NaNs.
+#pragma once
+
+#include "coop/operators.cuh"
+#include "coop/radix_key.cuh"
+
+namespace coop::own
+{
+
+template <class T>
+COOP_FUNCTION bool is_nan(T key)
+{
+    if constexpr (is_half<T>)
+        return (key.bits & 0x7FFF) > (same<T, Float16> ? 0x7C00 : 0x7F80);
+    else
+        return is_float<T> && key != key;
+}
+
+// A NaN is the greatest key, unless it is to come first. No float's form has all bits set.
+template <class T, bool Descending, bool NanFirst = Descending>
+COOP_FUNCTION auto total_key(T key)
+{
+    using Key = RadixKey<T, Descending>;
+    typename Key::Bits bits;
+    if constexpr (same<T, float>) {
+        // Merges the zeros in one instruction, which in assembly never flushes.
+        asm("add.rn.f32 %0, %0, 0f00000000;" : "+f"(key));
+        bits = Key::encode(key);
+    } else {
+        bits = Key::merge_zeros(Key::encode(key));
+    }
+    return is_nan(key) ? typename Key::Bits(NanFirst ? 0 : Key::ones - 1) : bits;
+}
+
+} // namespace coop::own

@@ -157,13 +157,15 @@ typedef struct CoopPrimitiveInfo {
     const char *op; /* canonical: "reduce" for "sum" */
     const char *symbol;
     const char *declaration;
-    const char *sync;          /* the barrier that it ends with: "block", "warp" or "none" */
+    const char *sync;          /* the group whose barrier it ends with, such as "block", or "none" */
     const char *storage_owner; /* "internal", "caller" or "none" */
     const char *storage_scope; /* the group that one instance of the scratch serves */
     int64_t storage_size, storage_align, storage_instances;
     int64_t exclusive_offset; /* of its storage in the side-by-side layout; -1 unless the caller owns it */
     int param_count;
     const char *implementation; /* "own" or "cub" */
+    /* grid_prefix and next_tile: `state` has state_bytes + tiles * state_bytes_per_tile. -1 for other ops. */
+    int64_t state_bytes, state_bytes_per_tile;
 } CoopPrimitiveInfo;
 
 typedef struct CoopParamInfo {

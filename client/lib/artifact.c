@@ -55,6 +55,7 @@ static void *room_for(const cJSON *list, size_t size)
 static bool read_primitive(const cJSON *json, Primitive *primitive)
 {
     const cJSON *storage = coop_json_member(json, "storage");
+    const cJSON *state = coop_json_member(json, "state");
     /* Records that do not say are from before there was any other. */
     const char *implementation = coop_json_text(json, "implementation");
     primitive->info = (CoopPrimitiveInfo){
@@ -69,6 +70,8 @@ static bool read_primitive(const cJSON *json, Primitive *primitive)
         .storage_instances = count_of(storage, "instances"),
         .exclusive_offset = -1,
         .implementation = implementation ? implementation : "cub",
+        .state_bytes = count_of(state, "bytes"),
+        .state_bytes_per_tile = count_of(state, "bytes_per_tile"),
     };
     const cJSON *params = list_of(json, "params");
     if (!(primitive->params = room_for(params, sizeof *primitive->params)))

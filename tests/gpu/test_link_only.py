@@ -37,6 +37,7 @@ def passed(result, title):
         ("cases", 4, "cases"),
         ("explanations", 7, "explained checks"),
         ("launches", 2, "launches of what /v1/link returns"),
+        ("look-back", 4, "look-back over large grids"),
         ("mutants", 29, "mutants and their controls"),
     ],
 )

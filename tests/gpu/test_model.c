@@ -74,6 +74,32 @@ static const Example examples[] = {
      "ranks=3,0,2,1 digit_prefix=3,3,2,0", "ranks=3,1,2,0"},
     {"topk value_dtype=int32" TWO_BY_TWO, "keys=5,9,5,1 values=0,1,2,3 k=2", "keys=5,9 values=2,1", "keys=5,5 values=2,0"},
     {"topk mode=min valid_items" TWO_BY_TWO, "keys=5,9,7,1 k=4 valid_items=3", "keys=9,7,5,0", "keys=5,7,5"},
+    {"topk sorted dtype=float32 value_dtype=int32" TWO_BY_TWO, "keys=5,nan,5,9 values=0,1,2,3 k=3", "keys=nan,9,5 values=1,3,0",
+     "values=1,3,2"},
+    {"sort dtype=float32 value_dtype=int32 block_dim=5", "keys=-nan,inf,0,nan,-0 values=0,1,2,3,4",
+     "keys=0,-0,inf,-nan,nan values=2,4,1,0,3", "keys=0,-0,inf,nan,-nan"},
+    {"sort dtype=float16 descending block_dim=3", "keys=1,-nan,2", "keys=-nan,2,1", "keys=2,1,-nan"},
+    /* With the state 1, the keys compare as 3, 2, 1 and 0. */
+    {"sort comparator stateful" TWO_BY_TWO, "keys=2,3,0,1 state=1,1", "keys=1,0,3,2", "keys=0,1,2,3"},
+    {"arg_reduce valid_items" TWO_BY_TWO, "items=3,7,7,9 valid_items=3", "result=7,7 index=1,1", "index=1,2"},
+    {"arg_reduce operator=min dtype=float32 indices" TWO_BY_TWO, "items=-inf,nan,nan,0 indices=0,9,8,1",
+     "result=nan,-nan index=8,8", "index=9,9"},
+    {"inclusive_scan reverse valid_items" TWO_BY_TWO, "items=1,2,4,8 results=0,0,0,0 valid_items=3", "results=7,6,4",
+     "results=15"},
+    {"exclusive_scan heads initial_value running_prefix aggregate" TWO_BY_TWO,
+     "items=1,2,4,8 heads=0,0,-1,0 initial_value=100,100 running_prefix=50,50",
+     "results=50,51,100,104 running_prefix=112,112 aggregate=12,12", "results=50,51,53"},
+    {"inclusive_scan heads reverse" TWO_BY_TWO, "items=1,2,4,8 heads=0,1,0,0", "results=3,2,12,8", "results=1,14"},
+    {"select mode=partition value_dtype=int8 valid_items" TWO_BY_TWO, "items=5,6,7,8 flags=0,0,2,1 values=1,2,3,4 valid_items=3",
+     "results=7,5,6 value_results=3,1,2 count=1,1", "results=7,6,5"},
+    {"reduce_by_key value_dtype=int32 aggregate" TWO_BY_TWO, "keys=5,6,6,5 values=1,2,4,8",
+     "unique_keys=5,6,5 aggregates=1,6,8 count=3,3 aggregate=8,8", "aggregates=9"},
+    {"grid_prefix operator=max initial_value block_dim=2", "aggregate=9,9 initial_value=4,4", "prefix=4,4", "prefix=4,9"},
+    /* 2^-10 is half way from 0 to the least subnormal, and 464 from the greatest number to what would come next. */
+    {"store dtype=float32 memory_dtype=float8_e4m3fn" TWO_BY_TWO, "items=0x1p-10,17,464,465", "destination=0,16,448,nan",
+     "destination=0,18"},
+    {"load dtype=int8 memory_dtype=float16" TWO_BY_TWO, "source=-1.75,127.5,300,0.5", "items=-1,127,?,0", "items=-2"},
+    {"load group=thread addressing=group" TWO_BY_TWO, "source=1,2", "items=1,2", "items=2,1"},
     {"histogram dtype=int64 bins=3 block_dim=2 items_per_thread=3", "samples=2,2,1,3,-1,0x100000000",
      "counts=0,2,1,0", "counts=1"},
     {"run_length_decode decoded_items_per_thread=2 offset relative_offsets" TWO_BY_TWO,
@@ -160,6 +186,17 @@ START_TEST(floats_round_as_the_hardware_does)
     ck_assert_uint_eq(from_floating(half, -0x1p-24, 0).bits, 0x8001);
     ck_assert_uint_eq(from_floating(half, 2049, 0).bits, 0x6800);
     ck_assert_uint_eq(from_floating(brain, 259, 0).bits, 0x4382);
+    Dtype narrow = dtype_named("float8_e4m3fn"), wide = dtype_named("float8_e5m2");
+    ck_assert_uint_eq(from_floating(narrow, 448, 0).bits, 0x7e);
+    ck_assert_uint_eq(from_floating(narrow, 256, 0).bits, 0x78);
+    ck_assert_uint_eq(from_floating(narrow, -0x1p-9, 0).bits, 0x81);
+    ck_assert_uint_eq(from_floating(narrow, INFINITY, 0).bits, 0x7f);
+    ck_assert_uint_eq(from_floating(wide, 57344, 0).bits, 0x7b);
+    ck_assert_uint_eq(from_floating(wide, 61440, 0).bits, 0x7c);
+    /* By way of a double, this would be a tie, and go down. */
+    Value odd = {.bits = 0x4040000000000001};
+    ck_assert(value_convert(dtype_named("int64"), brain, &odd));
+    ck_assert_uint_eq(odd.bits, 0x5e81);
 }
 
 static const char *const folds[] = {

@@ -44,6 +44,13 @@ class Function:
     sync: str
     request: Mapping[str, Any]
     implementation: str = "cub"
+    state: Mapping[str, int] | None = None
+
+    def state_bytes(self, tiles: int) -> int:
+        """The size of the zeroed `state` that grid_prefix or next_tile needs for so many tiles."""
+        if self.state is None:
+            raise Error(f"{self.request['op']} keeps no state in global memory", "no_state")
+        return self.state["bytes"] + tiles * self.state["bytes_per_tile"]
 
 
 def _known(kind: Any, entry: Mapping[str, Any]) -> dict[str, Any]:

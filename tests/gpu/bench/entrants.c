@@ -12,6 +12,7 @@ typedef struct Field {
 
 #define TRANSFER(algorithm) "LoadAndStore<BLOCK_LOAD_" algorithm ", BLOCK_STORE_" algorithm ">"
 #define REDUCE(algorithm) "BlockReduce<T, THREADS, BLOCK_REDUCE_" algorithm ">"
+#define ARG_MAX(algorithm) "BlockReduce<KeyValuePair<int, T>, THREADS, BLOCK_REDUCE_" algorithm ">"
 #define SCAN(algorithm) "BlockScan<T, THREADS, BLOCK_SCAN_" algorithm ">"
 #define RADIX(bits) "BlockRadixSort<T, THREADS, ITEMS, VALUE, " bits ">"
 #define SORTS                                                                                                \
@@ -26,6 +27,8 @@ static const Field fields[] = {
      .on_blocks = {TRANSFER("DIRECT"), TRANSFER("VECTORIZE"), TRANSFER("TRANSPOSE"), TRANSFER("WARP_TRANSPOSE")}},
     {" reduce ", {"serial", "lanes", "raking"},
      {REDUCE("WARP_REDUCTIONS"), REDUCE("RAKING"), REDUCE("RAKING_COMMUTATIVE_ONLY")}, "WarpReduce<T, GROUP_SIZE>"},
+    {" arg_reduce ", {"serial", "lanes", "raking"},
+     .on_blocks = {ARG_MAX("WARP_REDUCTIONS"), ARG_MAX("RAKING"), ARG_MAX("RAKING_COMMUTATIVE_ONLY")}},
     {" inclusive_scan exclusive_scan ", {"serial", "lanes", "raking"},
      {SCAN("RAKING"), SCAN("RAKING_MEMOIZE"), SCAN("WARP_SCANS")}, "WarpScan<T, GROUP_SIZE>"},
     {" reduce_batched ", {"shuffles", "redux"}, .on_warps = "WarpReduce<T>"},
@@ -33,8 +36,8 @@ static const Field fields[] = {
     {" shuffle ", .on_blocks = {"BlockShuffle<T, THREADS>"}},
     {" adjacent_difference ", .on_blocks = {"BlockAdjacentDifference<T, THREADS>"}},
     {" discontinuity ", .on_blocks = {"BlockDiscontinuity<T, THREADS>"}},
-    {" merge_sort radix_sort ", {"mirrored", "halved", "rolled"}, SORTS, "WarpMergeSort<T, ITEMS, GROUP_SIZE, VALUE>"},
-    {" topk ", {"halved", "select"}, .on_blocks = SORTS},
+    {" sort merge_sort radix_sort ", {"mirrored", "halved", "rolled"}, SORTS, "WarpMergeSort<T, ITEMS, GROUP_SIZE, VALUE>"},
+    {" topk ", {"halved", "select"}, SORTS, "WarpMergeSort<T, ITEMS, GROUP_SIZE, VALUE>"},
     {" radix_rank ", .on_blocks = {"BlockRadixRank<THREADS, 4, false>"}},
     {" histogram ", .on_blocks = {HISTOGRAM("ATOMIC"), HISTOGRAM("SORT")}},
     {" run_length_decode ", .on_blocks = {"BlockRunLengthDecode<T, THREADS, ITEMS, 2 * ITEMS, unsigned long long>"}},
@@ -68,20 +71,21 @@ static void enter(Race *race, Role role, const char *name)
 void race_enter(Race *race, bool tuning)
 {
     const Field *field = field_of(&race->spec);
+    bool has_peer = !has(&race->spec, REVERSE) && !has(&race->spec, HEADS);
     enter(race, DEFAULT, "default");
     if (tuning) {
         for (const char *const *method = field->methods; *method; method++)
             enter(race, METHOD, *method);
         enter(race, RELEASED, "cub");
-    } else if (!is_block(&race->spec)) {
+    } else if (has_peer && !is_block(&race->spec)) {
         enter(race, ON_CUB, field->on_warps);
-    } else {
+    } else if (has_peer) {
         for (const char *const *class = field->on_blocks; *class; class ++)
             if (can_do(*class, &race->spec))
                 enter(race, ON_CUB, *class);
     }
-    if (race->goal == PARTIAL_FOLD)
-        enter(race, FULL_TILE, "full");
+    if (race->goal == PARTIAL_FOLD || (!has_peer && !tuning))
+        enter(race, PLAIN, "plain");
     if (race_copies(race))
         enter(race, COPY, "copy");
 }

@@ -87,8 +87,11 @@ char *entrant_path(const Race *race, int entrant, const char *directory, const c
 static int bundle_for(const Race *race, Role role, Bundle *bundle)
 {
     Spec spec = race->spec;
-    if (role == FULL_TILE)
+    if (role == PLAIN) {
         spec_set(&spec, VALID_ITEMS, "");
+        spec_set(&spec, REVERSE, "");
+        spec_set(&spec, HEADS, "");
+    }
     if (role == RELEASED)
         spec_set(&spec, IMPLEMENTATION, "cub");
     if (role == METHOD)

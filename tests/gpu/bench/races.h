@@ -13,17 +13,21 @@ typedef enum Goal {
     WARP_SORT,
     FLOAT_EXTREME,
     PARTIAL_FOLD,
+    ARG_MAX,
+    WARP_TOP_8,
+    REVERSE_SCAN,
+    SEGMENTED_SCAN,
     ALIGNED_ROWS,
     SKEWED_ROWS, /* one item short, and packed, so that they are aligned only to their dtype */
 } Goal;
 
 typedef enum Role {
-    DEFAULT,   /* what the spec gets; every race's first entrant */
-    FULL_TILE, /* the same without valid_items */
-    ON_CUB,    /* written on the class `name` */
-    METHOD,    /* own code, made to use the method `name` */
-    RELEASED,  /* "implementation": "cub" */
-    COPY       /* the driver's copy of as many bytes */
+    DEFAULT,  /* what the spec gets; every race's first entrant */
+    PLAIN,    /* the same without valid_items, reverse and heads */
+    ON_CUB,   /* written on the class `name` */
+    METHOD,   /* own code, made to use the method `name` */
+    RELEASED, /* "implementation": "cub" */
+    COPY      /* the driver's copy of as many bytes */
 } Role;
 
 typedef struct Entrant {

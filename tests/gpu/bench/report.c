@@ -21,7 +21,11 @@ static const Aim aims[] = {
     [PAIRS_OF_32_BITS] = {"Stable pairs, 32-bit keys, tiles up to 1,024", 1.2, ON_CUB, true},
     [WARP_SORT] = {"Warp sort", 3, ON_CUB, true},
     [FLOAT_EXTREME] = {"Float min and max to all threads", 1.3, ON_CUB, true},
-    [PARTIAL_FOLD] = {"A partial reduction or scan, against the full tile", 1 / 1.10, FULL_TILE, false},
+    [PARTIAL_FOLD] = {"A partial reduction or scan, against the full tile", 1 / 1.10, PLAIN, false},
+    [ARG_MAX] = {"arg_reduce of float32", 1.3, ON_CUB, true},
+    [WARP_TOP_8] = {"Sorted top 8 on a warp, 4 or more items a lane", 5, ON_CUB, true},
+    [REVERSE_SCAN] = {"A reverse scan, against the plain one", 1 / 1.05, PLAIN, false},
+    [SEGMENTED_SCAN] = {"A segmented scan, against the plain one", 1 / 1.5, PLAIN, false},
     [ALIGNED_ROWS] = {"Load and store of aligned rows, against a copy", 0.85, COPY, false},
     [SKEWED_ROWS] = {"Load and store of rows aligned to their dtype, against a copy", 0.55, COPY, false},
 };
@@ -78,15 +82,16 @@ static bool report_target(const Races *races, Goal goal)
 bool report_bench(const Races *races)
 {
     int spills = 0;
-    printf("\nSpeed against CUB's best, and against a copy or a full tile; then coopd's figures beside that "
+    printf("\nSpeed against CUB's best, and against a copy or the plain request; then coopd's figures beside "
+           "that "
            "best's.\n"
            "  CUB other       microseconds  registers  local B  method\n");
     for (const Race *race = races->at; race < races->at + races->count; race++) {
         const Entrant *ours = race->entrants, *theirs = fastest(race, ON_CUB);
-        if (!theirs)
+        if (!theirs && !(theirs = fastest(race, PLAIN)))
             continue;
-        double other = speed_against(race, COPY) + speed_against(race, FULL_TILE);
-        printf("%5.2f ", speed_against(race, ON_CUB));
+        double other = speed_against(race, COPY) + speed_against(race, PLAIN);
+        printf(theirs->role == ON_CUB ? "%5.2f " : "      ", speed_against(race, ON_CUB));
         printf(other > 0 ? "%5.2f" : "     ", other);
         printf(" %8.1f  %8.1f    %3d %3d  %3d %3d  %-9s", ours->microseconds, theirs->microseconds,
                ours->registers, theirs->registers, ours->local_bytes, theirs->local_bytes, race->method.text);

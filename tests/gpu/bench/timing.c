@@ -94,13 +94,14 @@ static bool load(Track *track, int entrant, const char *path, CoopBytes *report)
     return loaded;
 }
 
-/* A full tile has other results than a partial one, and a top-k has no fixed order. */
+/* The plain request has other results, and a top-k has no fixed order unless it is sorted. */
 static bool agree(Track *track, CoopBytes *report)
 {
     const Race *race = track->race;
     AUTO_FREE char(*written)[CHECKED_BYTES] = must(malloc(2 * sizeof *written));
-    for (int i = 0; i < race->count && family_of(&race->spec) != &topk_family; i++) {
-        if (!track->takes_part[i] || race->entrants[i].role == COPY || race->entrants[i].role == FULL_TILE)
+    bool is_fixed = family_of(&race->spec) != &topk_family || has(&race->spec, SORTED);
+    for (int i = 0; i < race->count && is_fixed; i++) {
+        if (!track->takes_part[i] || race->entrants[i].role == COPY || race->entrants[i].role == PLAIN)
             continue;
         if (!GPU(report, cuMemsetD8, track->destination, 0, CHECKED_BYTES) || !launch(track, i, report) ||
             !GPU(report, cuMemcpyDtoH, written[i > 0], track->destination, CHECKED_BYTES))

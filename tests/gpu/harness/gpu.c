@@ -107,9 +107,24 @@ bool kernel_load(Kernel *kernel, const void *cubin, CoopBytes *report)
 
 bool kernel_launch(const Kernel *kernel, void **arguments, CoopBytes *report)
 {
-    const int *shape = kernel->block_dim;
-    return GPU(report, cuLaunchKernel, kernel->function, kernel->blocks, 1, 1, shape[0], shape[1], shape[2],
-               kernel->dynamic_shared, NULL, arguments, NULL);
+    enum { LARGEST_PORTABLE_CLUSTER = 8 };
+    const int *block = kernel->block_dim,
+              *cluster = kernel->cluster_dim[0] ? kernel->cluster_dim : (int[]){1, 1, 1};
+    CUlaunchAttribute shape = {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                               .value.clusterDim = {cluster[0], cluster[1], cluster[2]}};
+    CUlaunchConfig launch = {kernel->blocks * cluster[0],
+                             cluster[1],
+                             cluster[2],
+                             block[0],
+                             block[1],
+                             block[2],
+                             kernel->dynamic_shared,
+                             .attrs = &shape,
+                             .numAttrs = kernel->cluster_dim[0] != 0};
+    return (cluster[0] * cluster[1] * cluster[2] <= LARGEST_PORTABLE_CLUSTER ||
+            GPU(report, cuFuncSetAttribute, kernel->function,
+                CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1)) &&
+           GPU(report, cuLaunchKernelEx, &launch, kernel->function, arguments, NULL);
 }
 
 void kernel_unload(Kernel *kernel)

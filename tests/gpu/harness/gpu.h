@@ -10,7 +10,7 @@
 #define DRIVER_FUNCTIONS(X) \
     X(cuInit) X(cuGetErrorName) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) \
     X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) X(cuModuleLoadData) X(cuModuleUnload) \
-    X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuLaunchKernel) \
+    X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuLaunchKernelEx) \
     X(cuStreamSynchronize) X(cuMemAlloc) X(cuMemFree) X(cuMemcpyHtoD) X(cuMemcpyDtoH) \
     X(cuEventCreate) X(cuEventRecord) X(cuEventElapsedTime) X(cuEventDestroy) X(cuMemsetD8) X(cuMemcpyDtoDAsync)
 /* clang-format on */
@@ -47,7 +47,8 @@ typedef struct Kernel {
     CUfunction function;
     int blocks, block_dim[3];
     int dynamic_shared;
-    const char *name; /* NULL for "kernel" */
+    const char *name;   /* NULL for "kernel" */
+    int cluster_dim[3]; /* zeros, or else `blocks` counts clusters of this shape */
 } Kernel;
 
 /* The caller has set the launch shape and the name. */

@@ -11,6 +11,10 @@
 constexpr int TILE = GROUP_SIZE * ITEMS;
 constexpr bool IS_FLOAT = T(0.5f) != T(0);
 
+#if defined(op_sort) || defined(op_merge_sort) || defined(op_radix_sort) || defined(op_topk)
+#define SORTS
+#endif
+
 #define RANK (threadIdx.x % GROUP_SIZE)
 #ifdef valid_items_true
 #define VALID , valid
@@ -67,7 +71,7 @@ INLINE void before_reuse()
 #ifndef group_warp
     if (sizeof(typename Cub::TempStorage) > 1)
         __syncthreads();
-#elif defined(op_exchange) || defined(op_merge_sort)
+#elif defined(op_exchange) || defined(SORTS)
     __syncwarp(~0u >> (32 - GROUP_SIZE) << (threadIdx.x & (32 - GROUP_SIZE)));
 #endif
 }
@@ -89,7 +93,7 @@ extern "C" __device__ void custom_0(const void *a, const void *b, void *result)
     *(T *)result = Affine()(*(const T *)a, *(const T *)b);
 }
 #elif defined(comparator_true)
-extern "C" __device__ void custom_0(const void *a, const void *b, void *result)
+extern "C" __device__ void custom_test_0(const void *a, const void *b, void *result)
 {
     *(bool *)result = Less()(*(const T *)a, *(const T *)b);
 }
@@ -111,7 +115,7 @@ INLINE auto &group_scratch()
 // Floats to add have five significant bits, so that sums are exact in any order. Others are of either sign.
 INLINE T make_item(unsigned bits)
 {
-#if defined(op_merge_sort) || defined(op_radix_sort) || defined(op_topk) || defined(operator_max)
+#if defined(SORTS) || defined(operator_max) || defined(op_arg_reduce)
     if constexpr (IS_FLOAT)
         return __uint_as_float(bits & 0xbfffffff);
 #endif

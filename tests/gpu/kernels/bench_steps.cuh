@@ -5,7 +5,7 @@
     template <class Cub>                                                                                     \
     INLINE void step(typename Cub::TempStorage &scratch, T(&items)[ITEMS], int valid)
 
-#if defined(op_merge_sort) || defined(op_radix_sort) || defined(op_topk)
+#if defined(SORTS)
 constexpr int ROUNDS = 4;
 #else
 constexpr int ROUNDS = 16;
@@ -37,6 +37,36 @@ STEP
     if (RANK == 0)
 #endif
         items[0] = total;
+}
+
+#elif defined(op_arg_reduce)
+STEP
+{
+#if !defined(ON_CUB)
+    T best;
+    long long index;
+    primitive0(items, &best, &index);
+#else
+    KeyValuePair<int, T> mine(RANK * ITEMS, items[0]);
+    EACH_ITEM mine = items[i] > mine.value ? KeyValuePair<int, T>(RANK * ITEMS + i, items[i]) : mine;
+    mine = CUB.Reduce(mine, ArgMax());
+    __shared__ T best;
+    __shared__ int index;
+    if (RANK == 0)
+        best = mine.value, index = mine.key;
+    __syncthreads();
+#endif
+    EACH_ITEM items[i] = 0;
+    items[0] = __int_as_float(__float_as_int(best) + int(index));
+}
+
+#elif defined(heads_true)
+// One item in eight is a head.
+STEP
+{
+    int heads[ITEMS];
+    EACH_ITEM heads[i] = (*(unsigned *)&items[i] & 0x700000) == 0;
+    primitive0(items, items, heads);
 }
 
 #elif defined(op_exclusive_scan) && defined(aggregate_true)
@@ -160,13 +190,19 @@ STEP
     EACH_ITEM items[i] = 2 * heads[i] + tails[i];
 }
 
-#elif defined(op_merge_sort) || defined(op_radix_sort) || defined(op_topk)
+#elif defined(SORTS)
+#ifdef sorted_true
+#define BEST 8
+#else
+#define BEST (valid / 16)
+#endif
+
 // CUB has no top-k, so its user sorts. A partial tile is padded, which is faster than CUB's own way.
 template <class Cub, class... Values>
 INLINE void sort(typename Cub::TempStorage &scratch, T (&items)[ITEMS], int valid, Values &...values)
 {
 #if !defined(ON_CUB) && defined(op_topk)
-    primitive0(items, values..., valid / 16);
+    primitive0(items, values..., BEST);
 #elif !defined(ON_CUB)
     primitive0(items, values... VALID);
 #else
@@ -193,7 +229,7 @@ STEP
     sort<Cub>(scratch, items, valid);
 #endif
 #ifdef op_topk
-    EACH_ITEM items[i] = RANK * ITEMS + i < valid / 16 ? items[i] : 0;
+    EACH_ITEM items[i] = RANK * ITEMS + i < BEST ? items[i] : 0;
 #else
     EACH_ITEM items[i] = IS_VALID(i) ? items[i] : 0;
 #endif

@@ -20,6 +20,33 @@
         *(unsigned char *)result = rises(a, b);                                                              \
     }
 
+// A state is a byte that flips bits in every byte of the operands and the result, which keeps an operator
+// associative.
+template <int Size>
+struct Disguised {
+    unsigned char bytes[Size];
+
+    INLINE Disguised(const void *value, const void *state)
+    {
+#pragma unroll
+        for (int i = 0; i < Size; i++)
+            bytes[i] = ((const unsigned char *)value)[i] ^ *(const unsigned char *)state;
+    }
+};
+
+#define DEFINE_STATEFUL_OPERATOR(symbol, operation, size)                                                    \
+    extern "C" __device__ void symbol(const void *a, const void *b, void *result, void *state)               \
+    {                                                                                                        \
+        operation(Disguised<size>(a, state).bytes, Disguised<size>(b, state).bytes, result, size);           \
+        memcpy(result, Disguised<size>(result, state).bytes, size);                                          \
+    }
+
+#define DEFINE_STATEFUL_TEST(symbol)                                                                         \
+    extern "C" __device__ void symbol(const void *a, const void *b, void *result, void *state)               \
+    {                                                                                                        \
+        *(unsigned char *)result = rises(Disguised<1>(a, state).bytes, Disguised<1>(b, state).bytes);        \
+    }
+
 // Becomes whichever pointer the manifest's declaration wants.
 struct Pointer {
     void *address;
@@ -36,7 +63,22 @@ static INLINE int thread_rank()
     return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
 }
 
-template <int Threads, int GroupSize, int FrameSize>
+// The grid is BLOCKS clusters side by side; without clusters, X, Y and Z are 1.
+template <int X, int Y, int Z>
+struct Grid {
+    static INLINE int first_call()
+    {
+        return blockIdx.x / X * ROUNDS;
+    }
+
+    static INLINE int rank()
+    {
+        int block = blockIdx.x % X + X * (blockIdx.y % Y + Y * (blockIdx.z % Z));
+        return block * (blockDim.x * blockDim.y * blockDim.z) + thread_rank();
+    }
+};
+
+template <class Grid, int Threads, int GroupSize, int FrameSize>
 struct Frame {
     char *image;
     int call;
@@ -48,12 +90,12 @@ struct Frame {
 
     INLINE volatile FrameHeader &header() const
     {
-        return *(FrameHeader *)of(thread_rank());
+        return *(FrameHeader *)of(Grid::rank());
     }
 
     INLINE Pointer at(int offset) const
     {
-        return {of(thread_rank()) + offset};
+        return {of(Grid::rank()) + offset};
     }
 
     INLINE long long number(int offset) const
@@ -71,7 +113,7 @@ struct Frame {
     {
         if (GroupSize == Threads || !header().idle)
             return false;
-        const volatile FrameHeader *sibling = (FrameHeader *)of(thread_rank() ^ GroupSize);
+        const volatile FrameHeader *sibling = (FrameHeader *)of((thread_rank() / GroupSize ^ 1) * GroupSize);
         for (int patience = 1 << 18; !sibling->returned; patience--)
             if (patience == 0) {
                 header().fault = SIBLING_NEVER_RETURNED;

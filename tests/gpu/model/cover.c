@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* A pair that is legal in no earlier spec, nor in this many random ones, is taken to be impossible. */
-enum { ATTEMPTS = 400, REMEMBERED = 512 };
+enum { ATTEMPTS = 400, REMEMBERED = 1024 };
 
 typedef struct Cover {
     Axis axes[MAX_AXES];
@@ -14,6 +14,7 @@ typedef struct Cover {
     int chosen[MAX_AXES];
     int earlier[REMEMBERED][MAX_AXES];
     int earlier_count;
+    bool within_cub; /* whether the specs being chosen must be */
 } Cover;
 
 static int read_axes(const char *options, Axis *axes)
@@ -43,21 +44,33 @@ static void choose(Cover *cover, int axis, int value)
     memcpy(cover->spec.values[cover->axes[axis].name], cover->axes[axis].values[value], WORD_SIZE);
 }
 
-/* Chance leans to the first value, which goes with nearly everything. */
+static bool is_legal(const Cover *cover)
+{
+    return !(cover->within_cub && spec_is_beyond_cub(&cover->spec)) && spec_allowed(&cover->spec);
+}
+
+/* Chance leans, more or less, to the first value, which goes with nearly everything. */
 static int suggest(Cover *cover, int attempt, int axis)
 {
     if (attempt >= ATTEMPTS)
         return cover->earlier[attempt - ATTEMPTS][axis];
-    return one_in(&cover->random, 2) ? 0 : random_below(&cover->random, cover->axes[axis].count);
+    return !one_in(&cover->random, 2 + attempt % 4 * 2)
+               ? 0
+               : random_below(&cover->random, cover->axes[axis].count);
 }
 
 static bool complete(Cover *cover, int a, int b)
 {
+    for (int axis = 0; axis < cover->axis_count; axis++)
+        if (axis != a && axis != b)
+            choose(cover, axis, 0);
+    if (cover->within_cub && spec_is_beyond_cub(&cover->spec))
+        return false;
     for (int attempt = 0; attempt < ATTEMPTS + cover->earlier_count; attempt++) {
         for (int axis = 0; axis < cover->axis_count; axis++)
             if (axis != a && axis != b)
                 choose(cover, axis, suggest(cover, attempt, axis));
-        if (spec_allowed(&cover->spec))
+        if (is_legal(cover))
             return true;
     }
     return false;
@@ -79,7 +92,7 @@ static void improve(Cover *cover, int axis)
     for (int i = 0; i < count; i++) {
         int gain = new_pairs(cover, axis, order[i]);
         choose(cover, axis, order[i]);
-        if (gain > most && spec_allowed(&cover->spec)) {
+        if (gain > most && is_legal(cover)) {
             most = gain;
             best = order[i];
         }
@@ -136,11 +149,13 @@ void cover_family(Specs *specs, int family, uint64_t seed)
     cover->axis_count = family_axes(family, cover->axes);
     cover->random.state = seed * FAMILY_COUNT + family;
     cover->spec.family = family;
-    /* The second pass has more earlier specs to draw on. */
-    for (int pass = 0; pass < 2; pass++)
+    /* Each second pass has more earlier specs to draw on. */
+    for (int pass = 0; pass < 4; pass++) {
+        cover->within_cub = pass < 2;
         for (int a = 0; a < cover->axis_count; a++)
             for (int b = a + 1; b < cover->axis_count; b++)
                 cover_axes(cover, specs, a, b);
+    }
     if (families[family]->crossed)
         cross_family(specs, family);
 }

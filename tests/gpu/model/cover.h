@@ -3,7 +3,7 @@
 
 #include "tests/gpu/model/family.h"
 
-enum { MAX_AXES = 24, MAX_VALUES = 20 };
+enum { MAX_AXES = 28, MAX_VALUES = 20 };
 
 typedef struct Axis {
     Name name;
@@ -14,5 +14,6 @@ typedef struct Axis {
 /* Reads a family's options and the common ones, and returns their number. */
 int family_axes(int family, Axis axes[MAX_AXES]);
 
-/* Appends the family's specs, the crossed ones too. Each seed gives another choice. */
+/* Appends the family's specs, the crossed ones too. Each seed gives another choice. The pairs that CUB has
+ * code for are met without the options that it lacks, since those often bring other device code. */
 void cover_family(Specs *specs, int family, uint64_t seed);

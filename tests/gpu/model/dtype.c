@@ -17,7 +17,8 @@ Dtype dtype_named(const char *name)
         {"bool", {BOOLEAN, 1, 1, 0}},         {"float16", {REAL, 2, 2, 10}},
         {"bfloat16", {REAL, 2, 2, 7}},        {"float32", {REAL, 4, 4, 23}},
         {"float64", {REAL, 8, 8, 52}},        {"complex64", {COMPLEX, 8, 4, 23}},
-        {"complex128", {COMPLEX, 16, 8, 52}},
+        {"complex128", {COMPLEX, 16, 8, 52}}, {"float8_e4m3fn", {REAL, 1, 1, 3}},
+        {"float8_e5m2", {REAL, 1, 1, 2}},
     };
     if (strncmp(name, "opaque", 6) == 0) {
         char *slash;
@@ -54,34 +55,37 @@ int64_t to_integer(Dtype dtype, Value value)
 typedef struct Format {
     int size, parts, fraction, bias;
     uint64_t sign, infinity, quiet;
+    bool finite; /* float8_e4m3fn: `infinity` is its one NaN, and only that code is no number */
 } Format;
 
 static Format format_of(Dtype dtype)
 {
     int parts = dtype.kind == COMPLEX ? 2 : 1, size = dtype.size / parts;
     int exponent = 8 * size - 1 - dtype.fraction;
+    bool finite = exponent == 4;
     return (Format){
+        .finite = finite,
         .size = size,
         .parts = parts,
         .fraction = dtype.fraction,
         .bias = (int)low_bits(exponent - 1),
         .sign = low_bits(8 * size - 1) + 1,
-        .infinity = low_bits(8 * size - 1) - low_bits(dtype.fraction),
+        .infinity = low_bits(8 * size - 1) - (finite ? 0 : low_bits(dtype.fraction)),
         .quiet = low_bits(dtype.fraction - 1) + 1,
     };
 }
 
-static uint64_t encode(Format format, double real)
+static uint64_t encode(Format format, long double real)
 {
     uint64_t sign = signbit(real) ? format.sign : 0;
     if (isnan(real))
         return format.infinity | format.quiet;
     if (isinf(real) || real == 0)
         return sign | (real == 0 ? 0 : format.infinity);
-    int exponent = (int)larger(ilogb(real), 1 - format.bias);
+    int exponent = (int)larger(ilogbl(real), 1 - format.bias);
     /* The hidden bit, and any carry from rounding, add themselves to the exponent field. */
     uint64_t bits = (uint64_t)(exponent + format.bias - 1) * 2 * format.quiet +
-                    (uint64_t)nearbyint(ldexp(fabs(real), format.fraction - exponent));
+                    (uint64_t)nearbyintl(ldexpl(fabsl(real), format.fraction - exponent));
     return sign | (bits < format.infinity ? bits : format.infinity);
 }
 
@@ -89,7 +93,7 @@ static double decode(Format format, uint64_t bits)
 {
     uint64_t magnitude = bits & ~format.sign, fraction = bits & low_bits(format.fraction);
     int field = (int)(magnitude >> format.fraction);
-    double real = magnitude > format.infinity ? NAN
+    double real = magnitude > format.infinity - format.finite ? NAN
                   : magnitude == format.infinity
                       ? INFINITY
                       : ldexp((double)(field ? fraction + 2 * format.quiet : fraction),
@@ -105,7 +109,7 @@ static Value join_parts(Format format, const uint64_t parts[2])
     return value;
 }
 
-Value from_floating(Dtype dtype, double real, double imaginary)
+Value from_floating(Dtype dtype, long double real, double imaginary)
 {
     Format format = format_of(dtype);
     return join_parts(format, (uint64_t[]){encode(format, real), encode(format, imaginary)});
@@ -150,6 +154,11 @@ bool value_less(Dtype dtype, Value a, Value b)
     return dtype.kind == SIGNED ? to_integer(dtype, a) < to_integer(dtype, b) : a.bits < b.bits;
 }
 
+bool value_less_in_total(Dtype dtype, Value a, Value b)
+{
+    return !value_is_nan(dtype, a) && (value_is_nan(dtype, b) || value_less(dtype, a, b));
+}
+
 bool value_equal(Dtype dtype, Value a, Value b)
 {
     if (!is_floating(dtype))
@@ -169,6 +178,43 @@ uint64_t value_radix_key(Dtype dtype, Value value)
 bool value_rises(Value a, Value b)
 {
     return rises(a.bytes, b.bytes);
+}
+
+/* ---- Conversion ---- */
+
+long double value_real(Dtype dtype, Value value)
+{
+    if (is_floating(dtype))
+        return to_floating(dtype, value, 0);
+    return dtype.kind == SIGNED ? (long double)to_integer(dtype, value) : (long double)value.bits;
+}
+
+bool value_from_real(Dtype dtype, long double real, Value *value)
+{
+    if (!is_integer(dtype)) {
+        *value = is_floating(dtype) ? from_floating(dtype, real, 0) : from_integer(dtype, real != 0);
+        return true;
+    }
+    long double whole = truncl(real), end = ldexpl(1, 8 * dtype.size - (dtype.kind == SIGNED));
+    if (!(whole >= (dtype.kind == SIGNED ? -end : 0) && whole < end))
+        return false;
+    *value = from_integer(dtype, whole < 0 ? (int64_t)whole : (int64_t)(uint64_t)whole);
+    return true;
+}
+
+bool value_convert(Dtype from, Dtype to, Value *value)
+{
+    long double real = value_real(from, *value);
+    double imaginary = from.kind == COMPLEX ? to_floating(from, *value, 1) : 0;
+    if (to.kind == COMPLEX)
+        *value = from_floating(to, real, imaginary);
+    else if (to.kind == BOOLEAN)
+        *value = from_integer(to, real != 0 || imaginary != 0);
+    else if (is_integer(to) && !is_floating(from))
+        *value = from_integer(to, to_integer(from, *value));
+    else
+        return value_from_real(to, real, value);
+    return true;
 }
 
 /* ---- Operators ---- */

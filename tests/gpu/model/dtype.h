@@ -40,15 +40,23 @@ static inline bool is_ordered(Dtype dtype)
 Value from_integer(Dtype dtype, int64_t integer);
 int64_t to_integer(Dtype dtype, Value value);
 /* Rounds to nearest, ties to even. A REAL ignores `imaginary`. */
-Value from_floating(Dtype dtype, double real, double imaginary);
+Value from_floating(Dtype dtype, long double real, double imaginary);
 /* Part 0 is the real one. */
 double to_floating(Dtype dtype, Value value, int part);
 
 bool value_is_nan(Dtype dtype, Value value);
 bool value_less(Dtype dtype, Value a, Value b);
+/* Likewise, with NaNs the greatest and equal. */
+bool value_less_in_total(Dtype dtype, Value a, Value b);
 bool value_equal(Dtype dtype, Value a, Value b);
 /* The unsigned number whose digits a radix sort reads. The two zeros are one key. */
 uint64_t value_radix_key(Dtype dtype, Value value);
+
+/* A number, or its real part, exactly. */
+long double value_real(Dtype dtype, Value value);
+/* These two convert as C does, and return false where C leaves the result open. */
+bool value_from_real(Dtype dtype, long double real, Value *value);
+bool value_convert(Dtype from, Dtype to, Value *value);
 
 /* A built-in operator, "minus", or one of kernels/operators.h. */
 Value value_combine(Dtype dtype, const char *operation, Value a, Value b);

@@ -21,6 +21,12 @@ const Family *const families[FAMILY_COUNT] = {
     &topk_family,
     &histogram_family,
     &run_length_decode_family,
+    &arg_reduce_family,
+    &sort_family,
+    &select_family,
+    &reduce_by_key_family,
+    &grid_prefix_family,
+    &next_tile_family,
 };
 
 const char common_options[] =
@@ -54,19 +60,54 @@ int spec_scratch_bound(const Spec *spec)
     if (spec_is_storage_free(spec))
         return 0;
     int size = (int)larger(spec_dtype(spec).size, dtype_named(word(spec, VALUE_DTYPE, "int8")).size);
+    size = (int)larger(size, dtype_named(word(spec, MEMORY_DTYPE, "int8")).size);
     int copy = (number(spec, ITEMS_PER_THREAD, 1) + 1) * size;
     int own = family_of(spec)->scratch ? family_of(spec)->scratch(spec) : 0;
     /* Narrow values may be widened, and each group's slice is aligned. */
-    int group_size = spec_group_size(spec), each = (int)larger(larger(copy + size / 4, 8), own);
+    int group_size = spec_group_size(spec) / spec_blocks(spec),
+        each = (int)larger(larger(copy + size / 4, 8), own);
     return spec_threads(spec) / group_size * (int)round_up(group_size * each, 16) + 1024;
 }
 
 bool custom_operator_fits(const Spec *spec)
 {
-    Dtype dtype = spec_dtype(spec);
+    Dtype dtype = spec_operand(spec);
     if (is(spec, OPERATION, "matrix"))
         return dtype.size == 4 || dtype.size == 8 || dtype.size == 16;
     return !is(spec, OPERATION, "affine") || dtype.kind != BOOLEAN;
+}
+
+bool has_ordered_dtype(const Spec *spec)
+{
+    return is_ordered(spec_dtype(spec));
+}
+
+bool spec_is_beyond_cub(const Spec *spec)
+{
+    static const Name options[] = {WARPS_PER_GROUP, CLUSTER_DIM, REVERSE, SORTED,  MEMORY_DTYPE,
+                                   ADDRESSING,      STRIDE,      HEADS,   STATEFUL};
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        if (has(spec, options[i]))
+            return true;
+    const Family *family = family_of(spec);
+    return family->beyond_cub ||
+           (!is_block(spec) && (family == &radix_sort_family || family == &topk_family));
+}
+
+int spec_last_barrier(const Spec *spec)
+{
+    return number(spec, FIRST_BARRIER, 1) + spec_threads(spec) / spec_group_size(spec) - 1;
+}
+
+static bool group_allowed(const Spec *spec)
+{
+    bool warp = is(spec, GROUP, "warp"), warps = is(spec, GROUP, "warps");
+    if ((has(spec, WARP_WIDTH) && !warp) || (has(spec, FIRST_BARRIER) && !warps) ||
+        has(spec, WARPS_PER_GROUP) != warps || has(spec, CLUSTER_DIM) != is(spec, GROUP, "cluster"))
+        return false;
+    if (warps)
+        return spec_threads(spec) % spec_group_size(spec) == 0 && spec_last_barrier(spec) <= LAST_BARRIER;
+    return !warp || spec_threads(spec) % 32 == 0;
 }
 
 /* Only then can it be had as source. */
@@ -81,14 +122,14 @@ static bool has_own_code(const Spec *spec)
 
 bool spec_allowed(const Spec *spec)
 {
-    bool warp = is(spec, GROUP, "warp");
-    if ((has(spec, WARP_WIDTH) && !warp) || (has(spec, STORAGE) && !is_block(spec)) ||
+    if (!group_allowed(spec) || (has(spec, STORAGE) && !is_block(spec)) ||
         (has(spec, AUTO_SYNC) && !has(spec, STORAGE)))
+        return false;
+    if (has(spec, STATEFUL) && !has_custom_operator(spec) && !has_custom_test(spec))
         return false;
     if (is(spec, FORMAT, "source") && !has_own_code(spec))
         return false;
-    int threads = spec_threads(spec);
-    if ((warp && threads % 32) || threads * number(spec, ITEMS_PER_THREAD, 1) > MAX_SWEPT_TILE)
+    if (spec_threads(spec) * number(spec, ITEMS_PER_THREAD, 1) > MAX_SWEPT_TILE)
         return false;
     if (family_of(spec)->allows && !family_of(spec)->allows(spec))
         return false;

@@ -6,15 +6,18 @@
 
 /* clang-format off */
 const char *const names[NAME_COUNT] = {
-    "block_dim", "abi", "format", "lineinfo", "implementation",
-    "group", "warp_width", "dtype", "items_per_thread", "storage", "auto_sync", "algorithm", "operator",
-    "broadcast", "layout", "mode", "time_slicing", "predicate", "comparator", "descending", "value_dtype",
-    "radix_bits", "bins", "counter_dtype", "decoded_items_per_thread", "length_dtype", "checks",
+    "block_dim", "cluster_dim", "abi", "format", "lineinfo", "implementation",
+    "group", "warp_width", "warps_per_group", "first_barrier", "dtype", "items_per_thread", "storage",
+    "auto_sync", "algorithm", "operator", "broadcast", "layout", "mode", "time_slicing", "predicate",
+    "comparator", "descending", "value_dtype", "radix_bits", "bins", "counter_dtype",
+    "decoded_items_per_thread", "length_dtype", "reverse", "sorted", "memory_dtype", "addressing", "checks",
     "valid_items", "oob_default", "offset", "initial_value", "running_prefix", "aggregate", "flags",
     "predecessor", "successor", "begin_bit", "end_bit", "digit_prefix", "relative_offsets",
-    "alias", "in_memory", "trap",
-    "source", "destination", "items", "result", "results", "ranks", "distance", "heads", "tails", "keys",
-    "values", "k", "samples", "counts", "lengths", "total",
+    "stride", "heads", "indices",
+    "alias", "in_memory", "stateful", "trap",
+    "source", "destination", "items", "result", "results", "ranks", "distance", "tails", "keys",
+    "values", "k", "samples", "counts", "lengths", "total", "index", "count", "value_results",
+    "unique_keys", "aggregates", "state", "operator_state", "tile", "prefix",
 };
 /* clang-format on */
 
@@ -100,14 +103,24 @@ bool has_custom_operator(const Spec *spec)
     return is(spec, OPERATION, "affine") || is(spec, OPERATION, "matrix") || is(spec, OPERATION, "argmax");
 }
 
+bool has_custom_test(const Spec *spec)
+{
+    return has(spec, COMPARATOR) || has(spec, PREDICATE);
+}
+
 Dtype spec_dtype(const Spec *spec)
 {
     return dtype_named(spec->values[DTYPE]);
 }
 
-void spec_block_dim(const Spec *spec, int dimensions[3])
+Dtype spec_operand(const Spec *spec)
 {
-    const char *text = spec->values[BLOCK_DIM];
+    return dtype_named(spec->values[family_of(spec) == &reduce_by_key_family ? VALUE_DTYPE : DTYPE]);
+}
+
+void spec_dimensions(const Spec *spec, Name name, int dimensions[3])
+{
+    const char *text = spec->values[name];
     for (int i = 0; i < 3; i++) {
         char *end;
         dimensions[i] = (int)larger(1, strtol(text, &end, 10));
@@ -115,14 +128,27 @@ void spec_block_dim(const Spec *spec, int dimensions[3])
     }
 }
 
-int spec_threads(const Spec *spec)
+static int volume(const Spec *spec, Name name)
 {
     int dimensions[3];
-    spec_block_dim(spec, dimensions);
+    spec_dimensions(spec, name, dimensions);
     return dimensions[0] * dimensions[1] * dimensions[2];
+}
+
+int spec_threads(const Spec *spec)
+{
+    return volume(spec, BLOCK_DIM);
+}
+
+int spec_blocks(const Spec *spec)
+{
+    return volume(spec, CLUSTER_DIM);
 }
 
 int spec_group_size(const Spec *spec)
 {
-    return is_block(spec) ? spec_threads(spec) : is(spec, GROUP, "warp") ? number(spec, WARP_WIDTH, 32) : 1;
+    return is(spec, GROUP, "thread")  ? 1
+           : is(spec, GROUP, "warp")  ? number(spec, WARP_WIDTH, 32)
+           : is(spec, GROUP, "warps") ? 32 * number(spec, WARPS_PER_GROUP, 0)
+                                      : spec_blocks(spec) * spec_threads(spec);
 }

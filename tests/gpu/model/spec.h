@@ -11,20 +11,20 @@
 /* clang-format off */
 typedef enum Name {
     /* Fields that the primitives of a bundle share. */
-    BLOCK_DIM, ABI, FORMAT, LINEINFO, IMPLEMENTATION,
+    BLOCK_DIM, CLUSTER_DIM, ABI, FORMAT, LINEINFO, IMPLEMENTATION,
     /* Fields of a primitive. */
-    GROUP, WARP_WIDTH, DTYPE, ITEMS_PER_THREAD, STORAGE, AUTO_SYNC, ALGORITHM, OPERATION, BROADCAST, LAYOUT, MODE,
-    TIME_SLICING, PREDICATE, COMPARATOR, DESCENDING, VALUE_DTYPE, RADIX_BITS, BINS, COUNTER_DTYPE,
-    DECODED_ITEMS_PER_THREAD, LENGTH_DTYPE, CHECKS,
+    GROUP, WARP_WIDTH, WARPS_PER_GROUP, FIRST_BARRIER, DTYPE, ITEMS_PER_THREAD, STORAGE, AUTO_SYNC, ALGORITHM,
+    OPERATION, BROADCAST, LAYOUT, MODE, TIME_SLICING, PREDICATE, COMPARATOR, DESCENDING, VALUE_DTYPE, RADIX_BITS,
+    BINS, COUNTER_DTYPE, DECODED_ITEMS_PER_THREAD, LENGTH_DTYPE, REVERSE, SORTED, MEMORY_DTYPE, ADDRESSING, CHECKS,
     /* Parameters that `with` asks for. */
     VALID_ITEMS, OOB_DEFAULT, OFFSET, INITIAL_VALUE, RUNNING_PREFIX, AGGREGATE, FLAGS, PREDECESSOR, SUCCESSOR,
-    BEGIN_BIT, END_BIT, DIGIT_PREFIX, RELATIVE_OFFSETS,
-    /* The test's own: results written over the items; arguments in global memory, not in local variables; and
-     * "PARAMETER:VALUE", an argument that must trap. */
-    ALIAS, IN_MEMORY, TRAP,
+    BEGIN_BIT, END_BIT, DIGIT_PREFIX, RELATIVE_OFFSETS, STRIDE, HEADS, INDICES,
+    /* The test's own: results written over the items; arguments in global memory, not in local variables;
+     * functions that take a state; and "PARAMETER:VALUE", an argument or a launch's cluster_dim that must trap. */
+    ALIAS, IN_MEMORY, STATEFUL, TRAP,
     /* The other parameters. */
-    SOURCE, DESTINATION, ITEMS, RESULT, RESULTS, RANKS, DISTANCE, HEADS, TAILS, KEYS, VALUES, K, SAMPLES, COUNTS,
-    LENGTHS, TOTAL,
+    SOURCE, DESTINATION, ITEMS, RESULT, RESULTS, RANKS, DISTANCE, TAILS, KEYS, VALUES, K, SAMPLES, COUNTS,
+    LENGTHS, TOTAL, INDEX, COUNT, VALUE_RESULTS, UNIQUE_KEYS, AGGREGATES, STATE, OPERATOR_STATE, TILE, PREFIX,
     NAME_COUNT,
     FIRST_FIELD = GROUP, FIRST_WITH = VALID_ITEMS, FIRST_UNSENT = ALIAS, OPTION_COUNT = SOURCE
 } Name;
@@ -62,7 +62,15 @@ int number(const Spec *spec, Name name, int absent);
 bool is_block(const Spec *spec);
 /* Whether the operator is one of kernels/operators.h. */
 bool has_custom_operator(const Spec *spec);
+/* Whether it has a comparator or a predicate, which is then that file's too. */
+bool has_custom_test(const Spec *spec);
 Dtype spec_dtype(const Spec *spec);
-void spec_block_dim(const Spec *spec, int dimensions[3]);
+/* The type that the operator works on. */
+Dtype spec_operand(const Spec *spec);
+/* Of BLOCK_DIM or CLUSTER_DIM. */
+void spec_dimensions(const Spec *spec, Name name, int dimensions[3]);
+/* Of a block. */
 int spec_threads(const Spec *spec);
+/* Of a cluster; 1 for the other groups. */
+int spec_blocks(const Spec *spec);
 int spec_group_size(const Spec *spec);

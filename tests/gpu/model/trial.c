@@ -1,21 +1,29 @@
 #include "tests/gpu/model/family.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { WINDOW_GUARD = 256 };
 
 /* ---- Layout ---- */
 
-void declare(Trial *trial, Name name, Passing passing, Dtype dtype, int count)
+/* The input that an output may lie over, or else the parameter itself. */
+static Name alias_of(Name name)
 {
-    if (name < OPTION_COUNT && !has(trial->spec, name))
-        return;
+    return name == RESULT || name == RESULTS             ? ITEMS
+           : name == VALUE_RESULTS || name == AGGREGATES ? VALUES
+           : name == UNIQUE_KEYS                         ? KEYS
+                                                         : name;
+}
+
+void declare_always(Trial *trial, Name name, Passing passing, Dtype dtype, int count)
+{
     Param *param = &trial->params[name];
     *param = (Param){.passing = passing, .dtype = dtype, .count = count};
     trial->order[trial->param_count++] = name;
-    param->aliased = (name == RESULT || name == RESULTS) && has(trial->spec, ALIAS);
+    param->aliased = alias_of(name) != name && has(trial->spec, ALIAS);
     if (param->aliased) {
-        param->offset = trial->params[ITEMS].offset;
+        param->offset = trial->params[alias_of(name)].offset;
     } else if (passing == BY_VALUE || passing == WINDOW) {
         param->offset = (int)round_up(trial->frame_size, 8);
         trial->frame_size = param->offset + 8;
@@ -23,8 +31,21 @@ void declare(Trial *trial, Name name, Passing passing, Dtype dtype, int count)
         param->offset = (int)round_up(trial->frame_size, dtype.align) + dtype.size;
         trial->frame_size = param->offset + (count + 1) * dtype.size;
     }
+    int span = trial->threads * count * dtype.size * (has(trial->spec, STRIDE) ? LONGEST_STRIDE : 1);
     if (passing == WINDOW)
-        trial->window_size = (int)round_up(trial->threads * count * dtype.size + 3 * WINDOW_GUARD, 256);
+        trial->window_size = (int)round_up(span + 3 * WINDOW_GUARD, 256);
+}
+
+void declare(Trial *trial, Name name, Passing passing, Dtype dtype, int count)
+{
+    if (name >= OPTION_COUNT || has(trial->spec, name))
+        declare_always(trial, name, passing, dtype, count);
+}
+
+void declare_state(Trial *trial, Name name)
+{
+    if (has(trial->spec, STATEFUL))
+        declare(trial, name, SINGLE, dtype_named("uint8"), 1);
 }
 
 void declare_number(Trial *trial, Name name)
@@ -52,7 +73,7 @@ Trial trial_layout(const Spec *spec)
     Trial trial = {
         .spec = spec,
         .dtype = spec_dtype(spec),
-        .threads = spec_threads(spec),
+        .threads = spec_blocks(spec) * spec_threads(spec),
         .group_size = spec_group_size(spec),
         .items = number(spec, ITEMS_PER_THREAD, 1),
         .frame_size = sizeof(FrameHeader),
@@ -76,6 +97,15 @@ static size_t frame_position(const Call *call, int rank)
     return thread * call->trial->frame_size;
 }
 
+/* The last call's is 1, for the sake of device_size. Only a load can have 0. */
+int stride_of(const Call *call)
+{
+    static const int strides[] = {1, LONGEST_STRIDE, -1, 2, -2};
+    if (!takes(call, STRIDE))
+        return 1;
+    return call->number == 6 && takes(call, SOURCE) ? 0 : strides[call->number % COUNT_OF(strides)];
+}
+
 size_t position(const Call *call, Name name, int index)
 {
     const Trial *trial = call->trial;
@@ -85,8 +115,9 @@ size_t position(const Call *call, Name name, int index)
                index % param->count * param->dtype.size;
     /* Every other call is aligned for any vector; the rest are 1 to 8 alignments of the dtype off that. */
     int skew = call->number % 2 ? (call->number / 2 + 1) * param->dtype.align : 0;
+    int stride = stride_of(call), first = stride < 0 ? trial->threads * param->count - 1 : 0;
     return frames_size(trial) + (size_t)call->number * trial->window_size + WINDOW_GUARD + skew +
-           (size_t)(call->group * call->tile + index) * param->dtype.size;
+           (size_t)((call->group * call->tile + index - first) * stride) * param->dtype.size;
 }
 
 /* ---- Arguments ---- */
@@ -154,6 +185,23 @@ void set_control(const Call *call, Name name, int64_t integer)
     set_single(call, name, (Value){.bits = (uint64_t)integer});
 }
 
+void set_pointer(const Call *call, Name name, int64_t at)
+{
+    for (int rank = 0; rank < call->group_size; rank++)
+        memcpy(call->trial->before + frame_position(call, rank) + call->trial->params[name].offset, &at,
+               sizeof at);
+}
+
+void draw_flags(const Call *call, Name name)
+{
+    static const int set[] = {1, 1, -1, 2, 0x100, 0x10000, INT32_MIN};
+    const int odds[] = {9, 2, call->tile, INT32_MAX, 70, 1, 3};
+    for (int i = 0; takes(call, name) && i < call->tile; i++) {
+        bool is_set = one_in(call->random, odds[(call->number + 2 * call->group) % COUNT_OF(odds)]);
+        set_integer(call, name, i, is_set ? PICK(call->random, set) : 0);
+    }
+}
+
 void remove_nans(const Call *call, Name name, int count)
 {
     for (int i = 0; i < count; i++)
@@ -182,10 +230,45 @@ void expect_computed(const Call *call, Name name, int index, Value value, bool s
                 value_significant_bits(call->dtype, value, signed_zero));
 }
 
+void expect_number(const Call *call, Name name, int index, Value value)
+{
+    Dtype dtype = call->trial->params[name].dtype;
+    Value found = outcome(call, name, index);
+    int parts = dtype.kind == COMPLEX ? 2 : dtype.kind == REAL;
+    for (int part = 0, size = dtype.size / (int)larger(1, parts); part < parts; part++)
+        if (isnan(to_floating(dtype, value, part)) && isnan(to_floating(dtype, found, part)))
+            memcpy(value.bytes + part * size, found.bytes + part * size, size);
+    expect(call, name, index, value);
+}
+
 void expect_anything(const Call *call, Name name)
 {
     for (int i = 0; i < call->group_size * call->trial->params[name].count; i++)
         write_value(call->trial->significant, call, name, i, (Value){0});
+}
+
+/* ---- The caller's functions ---- */
+
+static Value disguised(const Call *call, Value value, int size)
+{
+    Name state = takes(call, OPERATOR_STATE) ? OPERATOR_STATE : STATE;
+    for (int i = 0; has(call->spec, STATEFUL) && i < size; i++)
+        value.bytes[i] ^= argument(call, state, 0).bytes[0];
+    return value;
+}
+
+Value call_combine(const Call *call, const char *absent, Value a, Value b)
+{
+    int size = has_custom_operator(call->spec) ? call->dtype.size : 0;
+    const char *operation = word(call->spec, OPERATION, absent);
+    return disguised(
+        call, value_combine(call->dtype, operation, disguised(call, a, size), disguised(call, b, size)),
+        size);
+}
+
+bool call_rises(const Call *call, Value a, Value b)
+{
+    return value_rises(disguised(call, a, 1), disguised(call, b, 1));
 }
 
 /* ---- Preparing ---- */
@@ -260,7 +343,7 @@ Trial trial_prepare(const Spec *spec, uint64_t seed)
             prepare_call(trial_call(&trial, number, group), group % 2 == absentee, &random);
         }
     }
-    if (has(spec, TRAP))
+    if (has(spec, TRAP) && !starts(spec, TRAP, names[CLUSTER_DIM]))
         plant_trap(trial_call(&trial, 0, groups - 1));
     return trial;
 }

@@ -10,7 +10,7 @@
 #include "tests/gpu/kernels/frame.h"
 #include "tests/gpu/model/spec.h"
 
-enum { CALLS = BLOCKS * ROUNDS, MAX_PARAMS = 8 };
+enum { CALLS = BLOCKS * ROUNDS, MAX_PARAMS = 9, LONGEST_STRIDE = 3 };
 
 typedef enum Passing {
     ABSENT,
@@ -25,13 +25,13 @@ typedef struct Param {
     Dtype dtype;
     int count;    /* elements a thread */
     int offset;   /* of the first of them in a frame */
-    bool aliased; /* it lies over `items` */
+    bool aliased; /* it lies over the input that it is made from */
 } Param;
 
 typedef struct Trial {
     const Spec *spec;
     Dtype dtype;
-    int threads;
+    int threads;                 /* that make one call: a block's, or a cluster's */
     int group_size, items, tile; /* the contract's G, I and N */
     Param params[NAME_COUNT];
     Name order[MAX_PARAMS];
@@ -69,6 +69,10 @@ Call trial_call(Trial *trial, int number, int group);
 /* ---- For Family.declare. An optional parameter is declared only if the spec asks for it. ---- */
 
 void declare(Trial *trial, Name name, Passing passing, Dtype dtype, int count);
+/* For a parameter that is optional only in other ops. */
+void declare_always(Trial *trial, Name name, Passing passing, Dtype dtype, int count);
+/* The state of a stateful spec's functions: a byte that disguises their operands. */
+void declare_state(Trial *trial, Name name);
 void declare_number(Trial *trial, Name name);
 void declare_items(Trial *trial, Name name);
 void declare_single(Trial *trial, Name name);
@@ -77,6 +81,8 @@ void declare_single(Trial *trial, Name name);
  * that of a window counts from the start of the group's tile. ---- */
 
 size_t position(const Call *call, Name name, int index);
+/* The elements between a window's neighbours in this call. */
+int stride_of(const Call *call);
 bool takes(const Call *call, Name name);
 
 Value argument(const Call *call, Name name, int index);
@@ -91,6 +97,10 @@ void set_integer(const Call *call, Name name, int index, int64_t integer);
 /* These two set every thread's, and do nothing if the parameter is absent. */
 void set_single(const Call *call, Name name, Value value);
 void set_control(const Call *call, Name name, int64_t integer);
+/* Makes every thread's pointer to a window point at this position of the image. */
+void set_pointer(const Call *call, Name name, int64_t at);
+/* Draws int32 flags, if the parameter is there: none, few, half or all, as the call's number has it. */
+void draw_flags(const Call *call, Name name);
 /* Redraws the NaNs among the first `count` elements. */
 void remove_nans(const Call *call, Name name, int count);
 
@@ -98,8 +108,14 @@ void expect(const Call *call, Name name, int index, Value value);
 void expect_integer(const Call *call, Name name, int index, int64_t integer);
 /* A result of arithmetic; see value_significant_bits. */
 void expect_computed(const Call *call, Name name, int index, Value value, bool signed_zero);
+/* The value's very bits, but any NaN for a NaN. */
+void expect_number(const Call *call, Name name, int index, Value value);
 /* Any value is right, except in the elements that are expected afterwards. */
 void expect_anything(const Call *call, Name name);
+
+/* The spec's operator (or `absent`), and its comparator or predicate, with the call's state. */
+Value call_combine(const Call *call, const char *absent, Value a, Value b);
+bool call_rises(const Call *call, Value a, Value b);
 
 /* Where item `item` of a striped arrangement with `count` a thread lies in blocked order. */
 static inline int striped(int item, int threads, int count)

@@ -11,17 +11,32 @@ void bundles_add(Bundles *bundles, const Spec *spec, uint64_t seed)
     bundles->at[bundles->count++] = (Bundle){.seed = seed, .count = 1, .specs = {*spec}};
 }
 
-/* Internal scratch is one region for each group size, as large as its largest user. */
+static bool same_group(const Spec *a, const Spec *b)
+{
+    return is(a, GROUP, b->values[GROUP]) && spec_group_size(a) == spec_group_size(b) &&
+           is(a, FIRST_BARRIER, b->values[FIRST_BARRIER]);
+}
+
+/* Internal scratch is one region for each shape of group, as large as its largest user. */
 static bool scratch_fits(const Bundle *bundle)
 {
-    int regions[33] = {0}, total = 0;
+    int regions[MAX_BUNDLE] = {0}, total = 0;
     for (const Spec *spec = bundle->specs; spec < bundle->specs + bundle->count; spec++) {
-        int *region = &regions[is_block(spec) ? 0 : spec_group_size(spec)];
-        int growth = has(spec, STORAGE) ? 0 : (int)larger(0, spec_scratch_bound(spec) - *region);
-        *region += growth;
+        int first = 0;
+        while (!same_group(&bundle->specs[first], spec))
+            first++;
+        int growth = has(spec, STORAGE) ? 0 : (int)larger(0, spec_scratch_bound(spec) - regions[first]);
+        regions[first] += growth;
         total += growth;
     }
     return total <= STATIC_SHARED_LIMIT;
+}
+
+static bool barriers_clash(const Spec *a, const Spec *b)
+{
+    return has(a, WARPS_PER_GROUP) && has(b, WARPS_PER_GROUP) && !same_group(a, b) &&
+           number(a, FIRST_BARRIER, 1) <= spec_last_barrier(b) &&
+           number(b, FIRST_BARRIER, 1) <= spec_last_barrier(a);
 }
 
 static bool join(Bundle *bundle, const Spec *spec)
@@ -30,6 +45,9 @@ static bool join(Bundle *bundle, const Spec *spec)
         return false;
     for (Name name = 0; name < FIRST_FIELD; name++)
         if (!is(bundle->specs, name, spec->values[name]))
+            return false;
+    for (int i = 0; i < bundle->count; i++)
+        if (barriers_clash(&bundle->specs[i], spec))
             return false;
     bundle->specs[bundle->count++] = *spec;
     if (scratch_fits(bundle))
@@ -64,13 +82,17 @@ static void set_field(CoopRequest *request, int primitive, const Spec *spec, Nam
 {
     if (name == PREDICATE || name == COMPARATOR || (name == OPERATION && has_custom_operator(spec))) {
         AUTO_FREE char *field = must(coop_format("%s.symbol", names[name]));
-        AUTO_FREE char *symbol = must(coop_format("custom_%d", primitive));
+        AUTO_FREE char *symbol =
+            must(coop_format("custom_%s%d", name == OPERATION ? "" : "test_", primitive));
+        AUTO_FREE char *state = must(coop_format("%s.state", names[name]));
         coop_request_set(request, primitive, field, symbol);
+        if (has(spec, STATEFUL))
+            coop_request_set(request, primitive, state, "true");
     } else if (starts(spec, name, "opaque")) {
         Dtype dtype = dtype_named(spec->values[name]);
         set_member(request, primitive, name, "size", dtype.size);
         set_member(request, primitive, name, "align", dtype.align);
-    } else if (name == BLOCK_DIM) {
+    } else if (name == BLOCK_DIM || name == CLUSTER_DIM) {
         Spec copy = *spec;
         for (char *rest = copy.values[name], *dimension; (dimension = strsep(&rest, "x"));)
             coop_request_append(request, primitive, names[name], dimension);

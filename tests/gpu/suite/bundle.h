@@ -31,6 +31,9 @@ Target bundle_target(const Bundle *bundle, const char *arch);
 /* The spec's text, or all of theirs. */
 void bundle_name(CoopBytes *name, const Bundle *bundle, int member);
 
+/* Defines the functions that the request's primitive number `index` names, with the macros of sweep.cuh. */
+void define_functions(CoopBytes *source, const Spec *spec, int index);
+
 /* Links the kernel with `code`, which is the artifact's or a mutant of it, and writes the file. Fails if the
  * manifest's parameters are not the contract's. */
 bool bundle_build(Bundle bundle, const char *arch, const CoopArtifact *artifact, Code code, const char *path,

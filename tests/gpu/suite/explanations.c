@@ -19,14 +19,16 @@ static const struct {
     {"radix_sort end_bit trap=end_bit:33", "end_bit is 33, outside its range of 1 to 32\n"},
     {"run_length_decode decoded_items_per_thread=2 length_dtype=int32 trap=lengths:-7",
      "a length is -7, outside its range of 0 to 9223372036854775807\n"},
+    {"reduce group=cluster cluster_dim=4 trap=cluster_dim:2",
+     "the launch's cluster_dim x is 2, outside its range of 4 to 4\n"},
 };
 
 static Verdict explain_job(void *context, int job, CoopBytes *report)
 {
     const Suite *suite = context;
-    if (!is_sampled(suite, job))
-        return SKIPPED;
     Bundle bundle = {.seed = suite->seed, .count = 1, .specs = {spec_parse(explained[job].spec)}};
+    if (!is_sampled(suite, job) || !suits_arch(suite, bundle.specs))
+        return SKIPPED;
     spec_set(bundle.specs, CHECKS, "explain");
     AUTO_FREE char *path = must(coop_format("%s/explained-%d", suite->directory, job));
     AUTO_REQUEST CoopRequest *request = bundle_request(&bundle);

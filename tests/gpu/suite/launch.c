@@ -34,7 +34,12 @@ static uint64_t seed_of(const Spec *spec, uint64_t seed)
 static bool start(Launch *launch, const Bundle *built, int member, CoopBytes *report)
 {
     launch->kernel = (Kernel){.blocks = BLOCKS, .dynamic_shared = built->dynamic_shared};
-    spec_block_dim(built->specs, launch->kernel.block_dim);
+    spec_dimensions(built->specs, BLOCK_DIM, launch->kernel.block_dim);
+    Spec launched = built->specs[0];
+    if (starts(&launched, TRAP, names[CLUSTER_DIM]))
+        spec_set(&launched, CLUSTER_DIM, strchr(launched.values[TRAP], ':') + 1);
+    if (has(&launched, CLUSTER_DIM))
+        spec_dimensions(&launched, CLUSTER_DIM, launch->kernel.cluster_dim);
     if (!kernel_load(&launch->kernel, built + 1, report))
         return false;
     for (int i = 0; i < built->count; i++) {

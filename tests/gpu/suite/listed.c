@@ -46,6 +46,23 @@ const char *const chosen_specs[] = {
     "exclusive_scan block_dim=1023 dtype=int64 algorithm=raking_memoize valid_items running_prefix aggregate",
     "radix_sort block_dim=128 dtype=float32 items_per_thread=8 value_dtype=int32",
     "merge_sort block_dim=2 items_per_thread=5 dtype=opaque8/4 comparator descending value_dtype=complex128",
+
+    /* Groups of three warps, the last barrier, and clusters of one block, of every axis and of the most. */
+    "sort block_dim=384 group=warps warps_per_group=3 dtype=float32 items_per_thread=3 valid_items",
+    "inclusive_scan block_dim=192 group=warps warps_per_group=3 first_barrier=14 operator=affine reverse heads",
+    "reduce block_dim=960 group=warps warps_per_group=2 dtype=int64 valid_items",
+    "exclusive_scan block_dim=64 group=cluster cluster_dim=1 aggregate",
+    "inclusive_scan block_dim=256 group=cluster cluster_dim=2x2x2 operator=matrix valid_items aggregate",
+    "arg_reduce block_dim=128 group=cluster cluster_dim=16 dtype=float32 items_per_thread=8 valid_items",
+    "load block_dim=512 group=cluster cluster_dim=8 dtype=float32 memory_dtype=bfloat16 items_per_thread=32 valid_items",
+
+    /* Routing, and roundings that go wrong if they are done twice. */
+    "topk block_dim=128 group=warp dtype=float32 items_per_thread=8 value_dtype=int64 sorted",
+    "topk block_dim=128 group=warp dtype=float32 items_per_thread=2 value_dtype=int32 sorted valid_items",
+    "store block_dim=256 dtype=float64 memory_dtype=float16 items_per_thread=16",
+    "store block_dim=256 dtype=int64 memory_dtype=bfloat16 items_per_thread=16",
+    "store block_dim=256 dtype=float32 memory_dtype=float8_e4m3fn items_per_thread=16",
+    "store block_dim=256 dtype=float32 memory_dtype=float8_e5m2 items_per_thread=16",
     NULL,
 };
 
@@ -80,6 +97,21 @@ const char *const trapping_specs[] = {
     "histogram bins=8 valid_items trap=valid_items:0x100000001",
     "run_length_decode decoded_items_per_thread=2 length_dtype=int32 trap=lengths:-1",
     "run_length_decode decoded_items_per_thread=2 offset trap=offset:-1",
+    "load stride trap=stride:0x200000000000000",
+    "store stride trap=stride:-0x200000000000000",
+    "reduce block_dim=128 group=warps warps_per_group=2 valid_items trap=valid_items:65",
+    "inclusive_scan group=cluster cluster_dim=2 valid_items trap=valid_items:65",
+    "inclusive_scan heads reverse valid_items trap=valid_items:0x100000001",
+    "reduce group=cluster cluster_dim=4 trap=cluster_dim:2",
+    "load group=cluster cluster_dim=2 trap=cluster_dim:1",
+    "exclusive_scan group=cluster cluster_dim=2x2 trap=cluster_dim:4",
+    "arg_reduce valid_items trap=valid_items:0x100000001",
+    "sort block_dim=48 valid_items trap=valid_items:49",
+    "topk group=warp sorted trap=k:33",
+    "select valid_items trap=valid_items:-1",
+    "reduce_by_key value_dtype=float32 valid_items trap=valid_items:33",
+    "grid_prefix trap=tile:-1",
+    "grid_prefix trap=tile:0x100000000",
     NULL,
 };
 /* clang-format on */

@@ -7,7 +7,7 @@
 #include <string.h>
 
 static const char usage[] =
-    "usage: gpu-test [OPTION]... [sweep] [traps] [cases] [explanations] [launches] [mutants]\n"
+    "usage: gpu-test [OPTION]... [sweep] [traps] [cases] [explanations] [launches] [look-back] [mutants]\n"
     "Run it from the project's root, with a daemon at COOP_ENDPOINT. With no part named, all run.\n"
     "  --link-only ARCH   compile and link for ARCH, such as sm_90, and run nothing\n"
     "  --compile-for ARCH ask for an older architecture's primitives, and run them on this GPU\n"
@@ -27,7 +27,8 @@ static const struct {
 } parts[] = {
     {"sweep", run_sweep, true},        {"traps", run_traps, true},
     {"cases", run_cases, true},        {"explanations", run_explanations, false},
-    {"launches", run_launches, false}, {"mutants", run_mutants, false},
+    {"launches", run_launches, false}, {"look-back", run_look_back, false},
+    {"mutants", run_mutants, false},
 };
 
 static int read_count(const char *text, int lowest)

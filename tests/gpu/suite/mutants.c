@@ -20,6 +20,8 @@ typedef struct Mutant {
 
 #define BLOCK_SORT "merge_sort block_dim=256 items_per_thread=4"
 #define RAKED(op) op " block_dim=256 dtype=float32"
+#define WARPS " block_dim=256 group=warps warps_per_group=2"
+#define CLUSTER " block_dim=64 group=cluster cluster_dim=4"
 
 static const Mutant mutants[] = {
     {"a block's last barrier is missing", "coop_block::sync();", "", "racecheck",
@@ -50,7 +52,7 @@ static const Mutant mutants[] = {
     {"the network's words are read with no barrier", "= pieces[i];\n        G::sync();", "= pieces[i];",
      "racecheck", BLOCK_SORT},
     {"the network writes where another still reads", "at ^= Walks ? step : 0;", "", "racecheck", BLOCK_SORT},
-    {"values overwrite the network's words", "if (G::warps > 1 || S::by_bits)", "if (false)", "racecheck",
+    {"values overwrite the network's words", "if (G::warps > 1 || fetches_keys)", "if (false)", "racecheck",
      BLOCK_SORT " value_dtype=int32"},
     {"a logical warp shuffles with its siblings", "\"r\"(mask))", "\"r\"(~0u))", NULL,
      "merge_sort group=warp warp_width=8 items_per_thread=2"},
@@ -81,12 +83,68 @@ static const Mutant mutants[] = {
      BLOCK_SORT " dtype=float32"},
     {"a sort of pairs puts -0 before +0", "bits = Key::merge_zeros(exact)", "bits = exact", NULL,
      BLOCK_SORT " dtype=float32 value_dtype=int32"},
-    {"the caller's order breaks no ties", "| (earlier & !Less{}(key(b), key(a)))", "", NULL,
+    {"the caller's order breaks no ties", "| (earlier & !less(key(b), key(a)))", "", NULL,
      "merge_sort items_per_thread=2 comparator"},
     {"a partial sum is padded with +0", "1.0f : -0.0f", "1.0f : 0.0f", NULL,
      "reduce dtype=float32 items_per_thread=2 valid_items"},
-    {"lanes are combined out of order", "(inside, earlier, value)", "(inside, value, earlier)", NULL,
+    {"lanes are combined out of order", "(exists, earlier, value,", "(exists, value, earlier,", NULL,
      "inclusive_scan operator=affine"},
+
+    {"a group of warps has no barrier", "bar.sync %0, %1;", "", "racecheck", "reduce" WARPS},
+    {"groups of warps share one slice", "unsigned(B::rank()) / size", "0", NULL, "sort" WARPS},
+    {"a cluster's blocks all read the first's total", "G::read(scratch->total, block)",
+     "G::read(scratch->total, 0)", NULL, "reduce" CLUSTER},
+    {"a cluster's blocks are combined out of order", "join(true, before, within)",
+     "join(true, within, before)", NULL, "inclusive_scan operator=affine" CLUSTER},
+    {"a cluster's blocks wait only for themselves", "barrier.cluster.arrive; barrier.cluster.wait;",
+     "bar.sync 0;", "racecheck", "reduce" CLUSTER},
+    {"a cluster of another shape is accepted", "x, X, X)", "x, 1, X)", NULL,
+     "load trap=cluster_dim:2" CLUSTER},
+
+    {"a thread's ties go to its last item", "largest ? earlier < later", "largest ? earlier <= later", NULL,
+     "arg_reduce items_per_thread=8"},
+    {"a NaN loses to a thread's numbers", "setp.gtu.and", "setp.gt.and", NULL,
+     "arg_reduce dtype=float32 items_per_thread=4"},
+    {"ties ignore the caller's indices", "b.index < a.index", "false", NULL, "arg_reduce indices"},
+    {"a sort forgets the order of its NaNs", "!G::any(mine > 0)", "true", NULL,
+     "sort block_dim=64 dtype=float32 items_per_thread=4"},
+    {"NaNs go by their bits", "return is_nan(key) ?", "return false ?", NULL,
+     "sort dtype=float32 items_per_thread=4 value_dtype=int32"},
+    {"lanes that tie all win a round", "is_best && (votes & lower_lanes) == 0", "is_best", NULL,
+     "topk group=warp items_per_thread=4 value_dtype=int32 sorted"},
+    {"a shortlist is sorted with what follows it", "min(k, valid_items));", "G::size);", NULL,
+     "topk block_dim=64 items_per_thread=4 sorted valid_items"},
+    {"a reverse scan takes its warps forwards", "Reverse ? warps - 1 - rank / 32 : rank / 32", "rank / 32",
+     NULL, "inclusive_scan block_dim=64 reverse"},
+    {"a reverse scan begins among the invalid items", "is_head[i] + is_cut(i, valid_items)", "is_head[i]",
+     NULL, "inclusive_scan operator=affine reverse valid_items"},
+    {"a segment reaches past its head", "min(nearest, earlier)", "earlier", NULL, "inclusive_scan heads"},
+    {"a running prefix reaches new segments", "is_new ? fresh : open", "open", NULL,
+     "exclusive_scan heads running_prefix"},
+    {"invalid items are selected", "flags[i] != 0 && (!O::with_valid_items", "flags[i] != 0 && (true", NULL,
+     "select items_per_thread=2 valid_items"},
+    {"selected values overwrite the items", "G::sync();\n            move(", "move(", "racecheck",
+     "select block_dim=64 items_per_thread=2 value_dtype=int32"},
+    {"invalid items join the last run", "is_head : place == valid_items", "is_head : false", NULL,
+     "reduce_by_key items_per_thread=2 value_dtype=int32 valid_items"},
+    {"aggregates overwrite the keys", "unique_keys);\n        G::sync();", "unique_keys);", "racecheck",
+     "reduce_by_key block_dim=64 items_per_thread=2 value_dtype=int32"},
+    {"a tile comes before its prefix", "apply(before, mine, op)", "apply(mine, before, op)", NULL,
+     "grid_prefix operator=affine initial_value"},
+    {"look-back takes an aggregate for a prefix", "status[d] == Published::prefix",
+     "status[d] != Published::nothing", NULL, "grid_prefix"},
+    {"tile numbers repeat", "next_tile, 1ull)", "next_tile, 0ull)", NULL, "next_tile"},
+
+    {"a double is rounded twice", "| (widen(cut) != value)", "", NULL,
+     "store block_dim=256 dtype=float64 memory_dtype=float16 items_per_thread=16"},
+    {"a float8's ties are not to even", "(normal >> dropped & 1)", "1", NULL,
+     "store block_dim=256 dtype=float32 memory_dtype=float8_e4m3fn items_per_thread=16"},
+    {"vectors ignore the stride", "X::in_vectors && stride == 1", "X::in_vectors", NULL,
+     "load items_per_thread=4 stride"},
+    {"a group's own pointer is moved on", "O::addressing == Addressing::block", "true", NULL,
+     "store block_dim=64 group=warp addressing=group"},
+    {"an operator gets no state", "typename Op::Functor(state)", "typename Op::Functor(nullptr)", NULL,
+     "reduce operator=affine stateful"},
 };
 
 /* Returns how often the mutant's original occurs. */
@@ -132,6 +190,8 @@ static Verdict build_variant(const Suite *suite, int job, const char *path, Coop
 {
     const Mutant *mutant = &mutants[job / 2];
     Bundle bundle = {.seed = suite->seed, .count = 1, .specs = {spec_parse(mutant->spec)}};
+    if (!suits_arch(suite, bundle.specs))
+        return SKIPPED;
     AUTO_REQUEST CoopRequest *request = bundle_request(&bundle);
     AUTO_ARTIFACT CoopArtifact *plan = ask_daemon(coop_plan, request, suite->arch, report);
     if (!plan)

@@ -18,7 +18,8 @@ static bool signature_matches(const Trial *trial, const CoopArtifact *artifact, 
     for (int i = 0; matches && i < trial->param_count; i++) {
         const CoopParamInfo *given = coop_artifact_param(artifact, index, first + i);
         const Param *param = &trial->params[trial->order[i]];
-        bool counted = param->passing == ARRAY || param->passing == SINGLE;
+        bool is_state = trial->order[i] == STATE || trial->order[i] == OPERATOR_STATE;
+        bool counted = (param->passing == ARRAY || param->passing == SINGLE) && !is_state;
         matches = strcmp(given->name, names[trial->order[i]]) == 0 &&
                   (given->pointer == 0) == (param->passing == BY_VALUE) &&
                   (!counted || given->count == param->count);
@@ -63,15 +64,21 @@ static void write_call(CoopBytes *source, const Trial *trial, int index)
     }
 }
 
+void define_functions(CoopBytes *source, const Spec *spec, int index)
+{
+    const char *kind = has(spec, STATEFUL) ? "STATEFUL_" : "";
+    if (has_custom_operator(spec))
+        coop_bytes_printf(source, "DEFINE_%sOPERATOR(custom_%d, %s, %d)\n", kind, index,
+                          spec->values[OPERATION], spec_operand(spec).size);
+    if (has_custom_test(spec))
+        coop_bytes_printf(source, "DEFINE_%sTEST(custom_test_%d)\n", kind, index);
+}
+
 static void write_step(CoopBytes *source, const Trial *trial, const CoopPrimitiveInfo *primitive, int index)
 {
     const Spec *spec = trial->spec;
-    if (has_custom_operator(spec))
-        coop_bytes_printf(source, "DEFINE_OPERATOR(custom_%d, %s, %d)\n", index, spec->values[OPERATION],
-                          trial->dtype.size);
-    if (has(spec, COMPARATOR) || has(spec, PREDICATE))
-        coop_bytes_printf(source, "DEFINE_TEST(custom_%d)\n", index);
-    coop_bytes_printf(source, "static INLINE void step_%d(Frame<%d, %d, %d> frame)\n{\n", index,
+    define_functions(source, spec, index);
+    coop_bytes_printf(source, "static INLINE void step_%d(Frame<Launch, %d, %d, %d> frame)\n{\n", index,
                       trial->threads, trial->group_size, trial->frame_size);
     coop_bytes_puts(source, "    if (!frame.image || frame.idles())\n        return;\n");
     write_locals(source, trial);
@@ -91,7 +98,7 @@ static void write_kernel(CoopBytes *source, const Bundle *bundle)
         source,
         "extern \"C\" __global__ void __launch_bounds__(%d) kernel(Images images)\n{\n"
         "#pragma unroll 1\n"
-        "    for (int call = blockIdx.x * ROUNDS; call < (blockIdx.x + 1) * ROUNDS; call++) {\n",
+        "    for (int call = Launch::first_call(); call < Launch::first_call() + ROUNDS; call++) {\n",
         spec_threads(bundle->specs));
     for (int i = 0; i < bundle->count; i++)
         coop_bytes_printf(source, "        step_%d({images.of[%d], call});\n", i, i);
@@ -103,6 +110,9 @@ bool bundle_build(Bundle bundle, const char *arch, const CoopArtifact *artifact,
 {
     AUTO_BYTES CoopBytes source = {0}, cubin = {0}, file = {0};
     coop_bytes_puts(&source, "#include \"tests/gpu/kernels/sweep.cuh\"\n");
+    int cluster[3];
+    spec_dimensions(bundle.specs, CLUSTER_DIM, cluster);
+    coop_bytes_printf(&source, "using Launch = Grid<%d, %d, %d>;\n", cluster[0], cluster[1], cluster[2]);
     bool pasted = is(bundle.specs, FORMAT, "source");
     coop_bytes_append(&source, code.data, pasted ? code.size : 0);
     declare_primitives(&source, artifact, "primitive_");

@@ -23,6 +23,12 @@ static inline bool is_sampled(const Suite *suite, int job)
     return (job + suite->seed) % suite->sample == 0;
 }
 
+/* Clusters need sm_90. */
+static inline bool suits_arch(const Suite *suite, const Spec *spec)
+{
+    return !has(spec, CLUSTER_DIM) || strtol(suite->arch + sizeof "sm_" - 1, NULL, 10) >= 90;
+}
+
 /* The pairwise specs and the chosen ones: alone, in their bundles, and under compute-sanitizer. */
 int run_sweep(const Suite *suite);
 int run_traps(const Suite *suite);
@@ -30,6 +36,7 @@ int run_cases(const Suite *suite);
 int run_mutants(const Suite *suite);
 int run_explanations(const Suite *suite);
 int run_launches(const Suite *suite);
+int run_look_back(const Suite *suite);
 
 /* Appends the specs on either side of each change of method, which it finds by asking for plans. */
 void add_threshold_specs(Specs *specs, const char *arch);

@@ -173,7 +173,11 @@ static int sanitize(const Batch *batch)
 /* Gives the spec the suite's implementation, and says whether it is to be run. */
 static bool adopt(const Suite *suite, Spec *spec)
 {
+    if (!suits_arch(suite, spec))
+        return false;
     if (strcmp(suite->implementation, "cub") == 0) {
+        if (spec_is_beyond_cub(spec))
+            return false;
         spec_set(spec, IMPLEMENTATION, "cub");
         if (is(spec, FORMAT, "source"))
             spec_set(spec, FORMAT, "");

@@ -48,6 +48,10 @@ static const char *const walked[] = {
     "merge_sort group=warp comparator",
     "topk dtype=float32",
     "topk dtype=int16 value_dtype=int32 valid_items",
+    "topk dtype=float32 value_dtype=int32 sorted",
+    "sort dtype=float32 valid_items",
+    "arg_reduce dtype=float32",
+    "exclusive_scan dtype=float32 heads reverse valid_items running_prefix",
 };
 
 typedef struct Walk {

@@ -210,14 +210,17 @@ struct RadixSort {
         static const int tile = SortSettings<T, I, O>::room, room = tile > 32 ? tile : 32, align = 16;
     };
 
+    template <class Item>
+    using Tile = typename Mover<G, Item, I>::Scratch;
+
     union Scratch {
         typename Sorter<G, T, I, Settings>::Scratch sorter;
-        If<stripes, Tile<T, G::size, I>, None> keys;
-        If<stripes, Tile<Value, G::size, I>, None> values;
+        If<stripes, Tile<T>, None> keys;
+        If<stripes, Tile<Value>, None> values;
     };
 
     template <class Item>
-    static COOP_FUNCTION void stripe(Tile<Item, G::size, I> &tile, Item *items)
+    static COOP_FUNCTION void stripe(Tile<Item> &tile, Item *items)
     {
         G::sync();
         Mover<G, Item, I>::template move<Arrangement::blocked, Arrangement::striped>(tile,

@@ -28,26 +28,26 @@ static void declare_difference(Trial *trial)
     declare_number(trial, VALID_ITEMS);
     declare_single(trial, PREDECESSOR);
     declare_single(trial, SUCCESSOR);
+    declare_state(trial, STATE);
 }
 
 static void expect_difference(const Call *call)
 {
     int side = is(call->spec, MODE, "right") ? 1 : -1;
-    const char *operation = word(call->spec, OPERATION, "minus");
     for (int i = 0; i < call->tile; i++) {
         Value item = argument(call, ITEMS, i), other;
         if (i >= valid_items(call) || !neighbour(call, i, side, &other))
             expect(call, RESULTS, i, item);
         else if (has(call->spec, OPERATION))
-            expect(call, RESULTS, i, value_combine(call->dtype, operation, item, other));
+            expect(call, RESULTS, i, call_combine(call, "minus", item, other));
         else
-            expect_computed(call, RESULTS, i, value_combine(call->dtype, operation, item, other), true);
+            expect_computed(call, RESULTS, i, call_combine(call, "minus", item, other), true);
     }
 }
 
 const Family adjacent_difference_family = {
     .op = "adjacent_difference",
-    .options = "mode=|right operator=|affine|matrix valid_items predecessor successor alias",
+    .options = "mode=|right operator=|affine|matrix valid_items predecessor successor alias stateful",
     .allows = difference_allows,
     .declare = declare_difference,
     .expect = expect_difference,
@@ -73,11 +73,12 @@ static void declare_discontinuity(Trial *trial)
 {
     declare_items(trial, ITEMS);
     if (flags_heads(trial->spec))
-        declare(trial, HEADS, ARRAY, dtype_named("int32"), trial->items);
+        declare_always(trial, HEADS, ARRAY, dtype_named("int32"), trial->items);
     if (flags_tails(trial->spec))
         declare(trial, TAILS, ARRAY, dtype_named("int32"), trial->items);
     declare_single(trial, PREDECESSOR);
     declare_single(trial, SUCCESSOR);
+    declare_state(trial, STATE);
 }
 
 /* Makes runs, which also reach over the tile's edges. */
@@ -94,7 +95,7 @@ static void prepare_discontinuity(Call *call)
 
 static bool breaks(const Call *call, Value earlier, Value later)
 {
-    return has(call->spec, PREDICATE) ? value_rises(earlier, later)
+    return has(call->spec, PREDICATE) ? call_rises(call, earlier, later)
                                       : !value_equal(call->dtype, earlier, later);
 }
 
@@ -111,7 +112,7 @@ static void expect_discontinuity(const Call *call)
 
 const Family discontinuity_family = {
     .op = "discontinuity",
-    .options = "mode=|tails|heads_and_tails predicate predecessor successor",
+    .options = "mode=|tails|heads_and_tails predicate predecessor successor stateful",
     .allows = discontinuity_allows,
     .declare = declare_discontinuity,
     .prepare = prepare_discontinuity,

@@ -1,16 +1,14 @@
-/* merge_sort, radix_sort, radix_rank and topk. */
+/* sort, merge_sort, radix_sort, radix_rank and topk. */
 #include "tests/gpu/model/family.h"
 
 #include <string.h>
-
-#define VALUE_DTYPES "value_dtype=|int32|uint8|float16|int64|opaque12/4 "
 
 /* The network packs keys by their width, and merges by the counts of threads and items. */
 #define CROSSED_SORTS                                                                                        \
     "block_dim=32|256 dtype=uint8|bfloat16|int32|float32|float64 items_per_thread=|2|5|8 "                   \
     "value_dtype=|int32 "
 
-/* ---- The stable order, which all four share ---- */
+/* ---- The stable order, which all of them share ---- */
 
 static int key_width(const Call *call)
 {
@@ -33,7 +31,8 @@ static bool precedes(const Call *call, int a, int b)
     if (family == &radix_sort_family || family == &radix_rank_family)
         return digits(call, low) < digits(call, high);
     Value first = argument(call, KEYS, low), second = argument(call, KEYS, high);
-    return has(call->spec, COMPARATOR) ? value_rises(first, second) : value_less(call->dtype, first, second);
+    return has(call->spec, COMPARATOR) ? call_rises(call, first, second)
+                                       : value_less_in_total(call->dtype, first, second);
 }
 
 static int compare_indices(const void *left, const void *right, void *call)
@@ -61,15 +60,15 @@ static void expect_pair(const Call *call, int slot, int origin)
 
 /* ---- Sorts ---- */
 
+static bool sort_allows(const Spec *spec)
+{
+    return has(spec, COMPARATOR) || has_ordered_dtype(spec);
+}
+
 static bool merge_allows(const Spec *spec)
 {
     int size = spec_group_size(spec);
-    return (size & (size - 1)) == 0 && (has(spec, COMPARATOR) || is_ordered(spec_dtype(spec)));
-}
-
-static bool has_digits(const Spec *spec)
-{
-    return is_ordered(spec_dtype(spec));
+    return (size & (size - 1)) == 0 && sort_allows(spec);
 }
 
 static void declare_sort(Trial *trial)
@@ -82,12 +81,20 @@ static void declare_sort(Trial *trial)
     declare_number(trial, VALID_ITEMS);
     declare_number(trial, BEGIN_BIT);
     declare_number(trial, END_BIT);
+    declare_state(trial, STATE);
 }
 
 static void prepare_merge(Call *call)
 {
     if (!has(call->spec, COMPARATOR))
         remove_nans(call, KEYS, valid_items(call));
+}
+
+/* A tile with no NaN may take another way. */
+static void prepare_sort(Call *call)
+{
+    if (call->number % 4 == 3)
+        prepare_merge(call);
 }
 
 static void prepare_radix(Call *call)
@@ -115,9 +122,22 @@ static int digit_counters(const Spec *spec)
     return (2 << number(spec, RADIX_BITS, 4)) + 8;
 }
 
+const Family sort_family = {
+    .op = "sort",
+    .options =
+        "group=|warp|thread|warps " WITHIN_A_BLOCK VALUE_DTYPES "descending comparator valid_items stateful",
+    .crossed =
+        "block_dim=96 dtype=bfloat16|float32|float64 items_per_thread=|5|8 value_dtype=|int64 descending",
+    .allows = sort_allows,
+    .declare = declare_sort,
+    .prepare = prepare_sort,
+    .expect = expect_sorted,
+    .beyond_cub = true,
+};
+
 const Family merge_sort_family = {
     .op = "merge_sort",
-    .options = BLOCKS_AND_WARPS VALUE_DTYPES "descending comparator valid_items",
+    .options = BLOCKS_AND_WARPS VALUE_DTYPES "descending comparator valid_items stateful",
     .crossed = CROSSED_SORTS "valid_items",
     .allows = merge_allows,
     .declare = declare_sort,
@@ -127,9 +147,9 @@ const Family merge_sort_family = {
 
 const Family radix_sort_family = {
     .op = "radix_sort",
-    .options = VALUE_DTYPES "descending layout=|striped valid_items begin_bit end_bit",
+    .options = BLOCKS_AND_WARPS VALUE_DTYPES "descending layout=|striped valid_items begin_bit end_bit",
     .crossed = CROSSED_SORTS "descending",
-    .allows = has_digits,
+    .allows = has_ordered_dtype,
     .declare = declare_sort,
     .prepare = prepare_radix,
     .expect = expect_sorted,
@@ -171,7 +191,7 @@ static void expect_rank(const Call *call)
 const Family radix_rank_family = {
     .op = "radix_rank",
     .options = "radix_bits=|1|2|3|5|6|7|8 descending begin_bit digit_prefix",
-    .allows = has_digits,
+    .allows = has_ordered_dtype,
     .declare = declare_rank,
     .prepare = prepare_rank,
     .expect = expect_rank,
@@ -183,9 +203,12 @@ const Family radix_rank_family = {
 static void prepare_topk(Call *call)
 {
     int any = random_below(call->random, call->tile + 1);
-    const int counts[] = {0, 1, call->tile, valid_items(call), any, any, any / 4};
-    remove_nans(call, KEYS, valid_items(call));
-    set_control(call, K, PICK(call->random, counts));
+    int few = random_below(call->random, 34), threads = call->group_size + random_below(call->random, 2);
+    const int counts[] = {0,   1,   call->tile, valid_items(call), any, any / 4, any / call->items,
+                          few, few, threads};
+    if (!has(call->spec, SORTED) || call->number % 4 == 3)
+        remove_nans(call, KEYS, valid_items(call));
+    set_control(call, K, smaller(PICK(call->random, counts), call->tile));
 }
 
 static bool came_from(const Call *call, Name name, int slot, int origin)
@@ -194,15 +217,18 @@ static bool came_from(const Call *call, Name name, int slot, int origin)
            memcmp(outcome(call, name, slot).bytes, argument(call, name, origin).bytes, sizeof(Value)) == 0;
 }
 
-/* Any order is right, and so is any choice among the keys that tie for last place. So each slot is expected
- * to hold what it does hold, if that is a winner not yet used; otherwise, the best winner that is left. */
+/* Unless sorted, any order is right, and so is any choice among the keys that tie for last place. So each
+ * slot is expected to hold what it does hold, if that is a winner not yet used; otherwise, the best winner
+ * that is left. */
 static void expect_topk(const Call *call)
 {
     AUTO_FREE int *order = stable_order(call);
     int valid = valid_items(call), count = (int)smaller(control(call, K, 0), valid);
     expect_anything(call, KEYS);
     expect_anything(call, VALUES);
-    if (count == 0)
+    for (int slot = 0; has(call->spec, SORTED) && slot < count; slot++)
+        expect_pair(call, slot, order[slot]);
+    if (count == 0 || has(call->spec, SORTED))
         return;
     int certain = 0, possible = count;
     while (precedes(call, order[certain], order[count - 1]))
@@ -227,8 +253,10 @@ static void expect_topk(const Call *call)
 
 const Family topk_family = {
     .op = "topk",
-    .options = VALUE_DTYPES "mode=|min valid_items",
-    .allows = has_digits,
+    .options = BLOCKS_AND_WARPS VALUE_DTYPES "mode=|min valid_items sorted",
+    .crossed = "block_dim=64 group=|warp dtype=uint8|bfloat16|int32|float32 items_per_thread=|2|5|16 "
+               "value_dtype=int32 valid_items sorted=true",
+    .allows = has_ordered_dtype,
     .declare = declare_sort,
     .prepare = prepare_topk,
     .expect = expect_topk,

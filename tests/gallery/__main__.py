@@ -1,0 +1,61 @@
+"""Checks each kernel of the gallery, and times it beside PyTorch and CUB. Arguments name the kernels to keep."""
+
+import statistics
+import sys
+
+import coopclient as coop
+import torch
+
+from gallery import arrays, rows
+from gallery.cases import CASES
+from gallery.gpu import Kernel, microseconds
+
+
+def run(case, client):
+    """Returns our time over each peer's."""
+    torch.manual_seed(1)
+    kernel = Kernel(case, case.link(client))
+    race = (getattr(rows, case.kernel, None) or getattr(arrays, case.kernel))(case, kernel)
+    race.ours()
+    race.check()
+    peers = {name: peer for name, peer in (("PyTorch", race.torch), ("CUB", race.cub)) if peer}
+    ours, *theirs = microseconds([race.ours, *peers.values()])
+    ratios = {name: ours / time for name, time in zip(peers, theirs, strict=True)}
+    beside = "".join(f"  {ratio:5.2f} of {name}'s" for name, ratio in ratios.items())
+    print(f"{case!s:38} right  {ours:7.1f} us{beside}", flush=True)
+    return ratios
+
+
+def judge(title, figure, limit):
+    print(f"{title}: {figure:.2f}, to be at most {limit}: {'met' if figure <= limit else 'MISSED'}")
+    return figure <= limit
+
+
+def main(names):
+    if unknown := set(names) - {case.kernel for case in CASES}:
+        sys.exit(f"gallery: no kernel is named {', '.join(sorted(unknown))}")
+    if not torch.cuda.is_available():
+        print("gallery: skipped, since there is no GPU")
+        return True
+    torch.zeros(1, device="cuda")  # makes the context
+    print(f"gallery: {torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
+    clusters = torch.cuda.get_device_capability() >= (9, 0)
+    results = {}
+    for case in (case for case in CASES if not names or case.kernel in names):
+        if case.blocks > 1 and not clusters:
+            print(f"{case!s:38} skipped, since this GPU has no clusters")
+        else:
+            results[case] = run(case, coop.default_client())
+
+    verdicts = []
+    for peer, limit in (("PyTorch", 1.05), ("CUB", 1.15)):
+        if ratios := [each[peer] for each in results.values() if peer in each]:
+            verdicts.append(judge(f"The worst against {peer}", max(ratios), limit))
+    if not names:
+        mean = statistics.geometric_mean(each["PyTorch"] for each in results.values() if "PyTorch" in each)
+        verdicts.append(judge("The geometric mean against PyTorch", mean, 0.6))
+    return all(verdicts)
+
+
+if __name__ == "__main__":
+    sys.exit(not main(sys.argv[1:]))

@@ -1,0 +1,68 @@
+"""The gallery's kernels at each size, and how they are linked. Nothing here needs a GPU or PyTorch."""
+
+import json
+import string
+from dataclasses import dataclass
+from pathlib import Path
+
+import coopclient as coop
+
+FOLDER = Path(__file__).parents[2] / "client/examples/gallery"
+WIDTHS = (4096, 4088, 1000)
+HALVES = ("float16", "bfloat16")
+ELEMENTS = {"float16": "unsigned short", "bfloat16": "unsigned short", "float32": "float", "int32": "int"}
+
+
+@dataclass(frozen=True)
+class Case:
+    kernel: str
+    size: int  # of a row, or of the whole array
+    threads: int
+    items: int
+    dtype: str = "float32"
+    blocks: int = 1  # of a cluster
+    reverse: bool = False
+
+    def __str__(self):
+        return f"{self.kernel}{' reverse' * self.reverse} {self.dtype} {self.size:,}"
+
+    def link(self, client, **fields):
+        """A file's opening comment ends with its request, in which names with a $ stand for the shape."""
+        source = (FOLDER / f"{self.kernel}.cu").read_text()
+        numbers = {"THREADS": self.threads, "ITEMS": self.items, "BLOCKS": self.blocks}
+        request = string.Template(source[source.index("\n{") : source.index("*/")]).substitute(
+            numbers, DTYPE=self.dtype, REVERSE=json.dumps(self.reverse)
+        )
+        shape = "".join(f"constexpr int {name} = {number};\n" for name, number in numbers.items())
+        shape += f"using Element = {ELEMENTS[self.dtype]};\n#define INFINITY __int_as_float(0x7f800000)\n"
+        inputs = [coop.Input(f"{self.kernel}.cu", source), coop.Input("shape.h", shape)]
+        return client.link(inputs, json.loads(request), **fields)
+
+
+def on_rows(kernel, items, dtypes=("float32",), **options):
+    """As few whole warps as hold a row."""
+    return [
+        Case(kernel, width, -(-width // (32 * items)) * 32, items, dtype, **options)
+        for dtype in dtypes
+        for width in WIDTHS
+    ]
+
+
+CASES = [
+    *on_rows("softmax", 16, HALVES),
+    *on_rows("rms_norm", 16, HALVES),
+    *on_rows("layer_norm", 16, HALVES),
+    *on_rows("argmax", 16, ("float32", "bfloat16")),
+    Case("routing", 60, 128, 2),
+    Case("routing", 256, 128, 8),
+    Case("top_p", 128_000, 512, 32, blocks=8),
+    *on_rows("sort_rows", 8),
+    *on_rows("recurrence", 8),
+    *on_rows("recurrence", 8, reverse=True),
+    Case("scan", 1 << 28, 256, 32, "int32"),
+    Case("scan", (1 << 28) - 77, 256, 32),
+    Case("compact", 1 << 28, 256, 32, "int32"),
+    Case("compact", (1 << 28) - 77, 256, 32),
+    Case("reduce_by_key", 1 << 28, 256, 16),
+    Case("reduce_by_key", (1 << 28) - 77, 256, 16),
+]

@@ -36,8 +36,10 @@ extern "C" __global__ void layer_norm(const Element *in, const Element *weights,
     row_moments(&mine, &all);
     float scale = rsqrtf(all.deviations / width + epsilon);
     load(weights, weight, width, &zero);
+    for (int i = 0; i < ITEMS; i++)
+        x[i] = (x[i] - all.mean) * scale * weight[i];
     load(biases, bias, width, &zero);
     for (int i = 0; i < ITEMS; i++)
-        x[i] = (x[i] - all.mean) * scale * weight[i] + bias[i];
+        x[i] += bias[i];
     store(out + row, x, width);
 }

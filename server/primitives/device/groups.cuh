@@ -8,18 +8,20 @@ namespace coop
 
 enum class From { lane, below, above, across };
 
-// The `value` of another of `Width` lanes. From below or above, `inside` gets whether there is such a lane.
+// The `value` of another of `Width` lanes. From below or above, `inside` gets whether there is such a lane,
+// no further than `last`; if there is not, the value is this lane's.
 template <From Where, int Width, class T>
-COOP_FUNCTION T shuffle(T value, int which, unsigned mask, int *inside = nullptr)
+COOP_FUNCTION T shuffle(T value, int which, unsigned mask, int *inside = nullptr,
+                        int last = Where == From::below ? 0 : 31)
 {
-    constexpr int bounds = (32 - Width) << 8 | (Where == From::below ? 0 : 31);
+    int bounds = (32 - Width) << 8 | last;
     if constexpr (sizeof value == 4) {
         unsigned word = __builtin_bit_cast(unsigned, value);
         int found;
 #define COOP_SHUFFLE(mode)                                                                                   \
     asm volatile("{.reg .pred p; shfl.sync." mode ".b32 %0|p, %2, %3, %4, %5; selp.b32 %1, 1, 0, p;}"        \
                  : "=r"(word), "=r"(found)                                                                   \
-                 : "r"(word), "r"(which), "n"(bounds), "r"(mask))
+                 : "r"(word), "r"(which), "r"(bounds), "r"(mask))
         if constexpr (Where == From::lane)
             COOP_SHUFFLE("idx");
         else if constexpr (Where == From::below)
@@ -34,13 +36,14 @@ COOP_FUNCTION T shuffle(T value, int which, unsigned mask, int *inside = nullptr
         return __builtin_bit_cast(T, word);
     } else if constexpr (sizeof value == 8) {
         auto bits = __builtin_bit_cast(unsigned long long, value);
-        unsigned long long high = shuffle<Where, Width>(unsigned(bits >> 32), which, mask);
-        return __builtin_bit_cast(T, high << 32 | shuffle<Where, Width>(unsigned(bits), which, mask, inside));
+        unsigned long long high = shuffle<Where, Width>(unsigned(bits >> 32), which, mask, nullptr, last);
+        unsigned low = shuffle<Where, Width>(unsigned(bits), which, mask, inside, last);
+        return __builtin_bit_cast(T, high << 32 | low);
     } else {
         unsigned words[share<sizeof value, 4>] = {};
         memcpy(words, &value, sizeof value);
         COOP_EACH (i, (share<sizeof value, 4>))
-            words[i] = shuffle<Where, Width>(words[i], which, mask, inside);
+            words[i] = shuffle<Where, Width>(words[i], which, mask, inside, last);
         memcpy(&value, words, sizeof value);
         return value;
     }
@@ -160,6 +163,10 @@ struct Thread {
         return mine;
     }
 };
+
+// Whether the group's threads have no shared memory in common.
+template <class G>
+constexpr bool spans_blocks = false;
 
 // The scratch that G::broadcast takes.
 template <class G, class T>

@@ -1,8 +1,9 @@
-// Where a key and a place fit in one integer, the least such integer is the answer, and the hardware finds it.
-// Otherwise candidates are reduced as records.
+// For items of up to 32 bits, the best key is found first and its place after, so that only the threads that
+// have it need search. Otherwise candidates are reduced as records.
 #pragma once
 
 #include "coop/choices.cuh"
+#include "coop/own/number_order.cuh"
 #include "coop/own/reducer.cuh"
 #include "coop/own/total_key.cuh"
 #include "coop/own/valid.cuh"
@@ -10,44 +11,104 @@
 namespace coop::own
 {
 
-template <class G, class T, int I, class O>
-struct PackedArgReduce {
-    static const bool largest = O::mode == TopKMode::max;
-    using Key = RadixKey<T, largest>;
-    using Word = unsigned long long; // a total key, then a place, then whether the item is a -0
-    using Threads = Reducer<G, op::min<Word>, O::method, 16, false>;
-    using Scratch = typename Threads::Scratch;
-
-    // Floats in assembly, which never flushes. Nothing beats a NaN.
-    static COOP_FUNCTION bool beats(T later, T earlier)
+// Floats in assembly, which never flushes.
+template <bool Largest>
+struct ExtremeOrNan {
+    COOP_FUNCTION float operator()(float a, float b) const
     {
-        if constexpr (is_float<T>) {
-            int wins;
-            asm("{.reg .pred p; setp.num.f32 p, %1, %1; setp.gtu.and.f32 p, %2, %3, p; selp.b32 %0, 1, 0, p;}"
-                : "=r"(wins)
-                : "f"(float(earlier)), "f"(float(largest ? later : earlier)), "f"(float(largest ? earlier : later)));
-            return wins;
-        } else {
-            return largest ? earlier < later : later < earlier;
-        }
+        if constexpr (architecture < 80)
+            return total_key<float, Largest, true>(b) < total_key<float, Largest, true>(a) ? b : a;
+        else if constexpr (Largest)
+            asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+        else
+            asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+        return a;
+    }
+};
+
+template <class G, class T, int I, class O>
+struct NarrowArgReduce {
+    static const bool largest = O::mode == TopKMode::max;
+    static const bool in_two_steps = G::warps > 1 && !spans_blocks<G>;
+    using Plain = If<largest, op::max<T>, op::min<T>>;
+    using Operand = typename Plain::Operand;
+    using Within = If<is_float<T>, Operator<float, ExtremeOrNan<largest>>, Plain>;
+    using Numbers = NumberOrder<Operand, false>;
+    using Key = typename Numbers::Word;
+    // In one step, a key goes above a place.
+    using Word = If<in_two_steps, Key, If<is_signed<Key>, long long, unsigned long long>>;
+    using Threads = Reducer<G, op::max<Word>, O::method, 16, false>;
+
+    struct Scratch {
+        typename Threads::Scratch threads;
+        unsigned place;
+    };
+
+    // Makes the best the greatest, and merges the zeros. It is its own inverse.
+    static COOP_FUNCTION Operand orient(Operand item)
+    {
+        if constexpr (!is_float<T>)
+            return largest ? item : ~item;
+        else if constexpr (largest)
+            asm("add.rn.f32 %0, 0f00000000, %0;" : "+f"(item));
+        else
+            asm("sub.rn.f32 %0, 0f00000000, %0;" : "+f"(item));
+        return item;
     }
 
-    static COOP_FUNCTION void run(Scratch *scratch, const T *items, T *result, long long *index, int valid_items, const long long *)
+    static COOP_FUNCTION Key key_of(Operand item)
     {
-        Valid<G, I> valid{valid_items};
-        T best = items[0];
-        unsigned slot = 0;
-        COOP_EACH (i, I - 1) {
-            bool wins = beats(items[i + 1], best) & (!O::with_valid_items || valid.has(i + 1));
-            best = wins ? items[i + 1] : best;
-            slot = wins ? i + 1 : slot;
+        return is_nan(item) ? extreme<Key, true>() : Numbers::encode(orient(item));
+    }
+
+    // Twice the place in the tile of this thread's first `best`, plus 1 if it is a -0.
+    static COOP_FUNCTION unsigned place_of(Operand best, const Operand (&items)[I])
+    {
+        unsigned found = 2 * (I - 1);
+        if (is_float<T> && (I == 1 || best == 0 || is_nan(best))) {
+            keep_branch();
+            COOP_EACH (i, I)
+                if (Operand item = items[I - 1 - i]; key_of(item) == key_of(best))
+                    found = 2 * (I - 1 - i) + (bit_cast<unsigned>(item) == 1u << 31);
+        } else {
+            COOP_EACH (i, I - 1)
+                if (bit_cast<unsigned>(items[I - 2 - i]) == bit_cast<unsigned>(best))
+                    found = 2 * (I - 2 - i);
         }
-        bool minus_zero = is_float<T> && bit_cast<typename Key::Bits>(best) == Key::sign;
-        Word word = Word(total_key<T, largest, true>(best)) << 32 | (G::rank() * I + slot) * 2 + minus_zero;
-        word = Threads{}.template reduce<true>(scratch, !O::with_valid_items || valid.has(0) ? word : ~0ull, G::size);
+        return 2 * I * G::rank() + found;
+    }
+
+    // Padding never wins, since ties go to the first.
+    static COOP_FUNCTION void run(Scratch *scratch, const T *items, T *result, long long *index,
+                                  int valid_items, const long long *)
+    {
+        Operand mine[I];
+        copy<I>(mine, items);
+        if (O::with_valid_items && !Valid<G, I>{valid_items}.is_worth_skipping()) {
+            keep_branch();
+            pad<Plain>(mine, valid_items - G::rank() * I);
+        }
+        Operand best = fold<Within>(mine);
+        Key key;
+        unsigned place;
+        if constexpr (in_two_steps) {
+            if (G::rank() == 0)
+                scratch->place = ~0u;
+            key = Threads{}.template reduce<true>(&scratch->threads, key_of(best), G::size);
+            if (key == key_of(best))
+                atomicMin(&scratch->place, place_of(best, mine));
+            G::sync();
+            place = scratch->place;
+        } else {
+            Word both = (unsigned long long)key_of(best) << 32 | ~place_of(best, mine);
+            both = Threads{}.template reduce<true>(spans_blocks<G> ? &scratch->threads : nullptr, both, G::size);
+            key = Key(both >> 32);
+            place = ~unsigned(both);
+        }
         if (valid_items > 0) {
-            *result = is_float<T> && word % 2 ? bit_cast<T>(Key::sign) : Key::decode(word >> 32);
-            *index = unsigned(word) / 2;
+            unsigned bits = bit_cast<unsigned>(orient(Numbers::decode(key)));
+            *result = T(bit_cast<Operand>(is_float<T> ? bits | place << 31 : bits));
+            *index = place / 2;
         }
     }
 };
@@ -89,6 +150,7 @@ struct WideArgReduce {
 };
 
 template <class G, class T, int I, class O>
-using ArgReduce = If<(sizeof(T) <= 4 && !O::with_indices), PackedArgReduce<G, T, I, O>, WideArgReduce<G, T, I, O>>;
+using ArgReduce =
+    If<(sizeof(T) <= 4 && !O::with_indices), NarrowArgReduce<G, T, I, O>, WideArgReduce<G, T, I, O>>;
 
 } // namespace coop::own

@@ -74,6 +74,9 @@ struct Cluster {
     }
 };
 
+template <class B, int X, int Y, int Z>
+constexpr bool spans_blocks<Cluster<B, X, Y, Z>> = true;
+
 } // namespace coop
 
 // Only declared, so that a unit parses those that its families use and no others.

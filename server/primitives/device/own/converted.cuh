@@ -3,6 +3,7 @@
 
 #include "coop/own/convert.cuh"
 #include "coop/own/load_store.cuh"
+#include "coop/own/valid.cuh"
 
 namespace coop::own
 {
@@ -24,13 +25,18 @@ struct ConvertedLoad {
     {
         Stored loaded[I], zero{};
         Load<G, Stored, I, Settings>::run(scratch, source, loaded, valid_items, &zero, offset, stride);
+        if (!O::with_valid_items || At::first() + (I - 1) * At::step < valid_items) {
+            COOP_EACH (i, I)
+                items[i] = convert<T>(loaded[i]);
+            return;
+        }
+        keep_branch();
         COOP_EACH (i, I) {
-            bool is_valid = !O::with_valid_items || At::first() + i * At::step < valid_items;
-            T item = convert<T>(loaded[i]);
+            bool is_valid = At::first() + i * At::step < valid_items;
             if constexpr (O::with_oob_default)
-                items[i] = is_valid ? item : *oob_default;
+                items[i] = is_valid ? convert<T>(loaded[i]) : *oob_default;
             else if (is_valid)
-                items[i] = item;
+                items[i] = convert<T>(loaded[i]);
         }
     }
 };

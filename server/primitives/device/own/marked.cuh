@@ -25,22 +25,23 @@ struct Restarting {
         return {b.heads ? b.value : joined, Counts ? a.heads + b.heads : a.heads | b.heads};
     }
 
-    // One vote tells each lane how far back its segment reaches, so the heads need no shuffles.
+    // One vote tells each lane where its segment begins, and a shuffle that is bounded there says whether it
+    // stayed inside. So the heads need no shuffles.
     template <class G, int Width, bool Backwards>
     COOP_FUNCTION Operand through_lanes(Operand mine) const
     {
-        int lane = unsigned(G::rank()) % G::lanes, earlier = Backwards ? G::lanes - 1 - lane : lane;
-        unsigned votes = __ballot_sync(G::mask(), mine.heads) & G::mask();
+        unsigned lane = unsigned(G::rank()) % G::lanes, votes = __ballot_sync(G::mask(), mine.heads);
         if constexpr (G::lanes < 32)
-            votes >>= __clz(__brev(G::mask()));
-        int nearest = __clz(Backwards ? __brev(votes) << lane : votes << (31 - lane));
-        int reach = min(nearest, earlier);
+            votes = (votes & G::mask()) >> __clz(__brev(G::mask()));
+        votes &= Backwards ? ~0u << lane : ~(~1u << lane);
+        int start = Backwards ? __ffs(votes | 1u << 31) - 1 : 31 - __clz(votes | 1);
         COOP_EACH (bit, bit_length<Width - 1>) {
-            auto other = shuffle<(Backwards ? From::above : From::below), G::lanes>(mine.value, 1 << bit, G::mask());
-            typename Op::Operand joined = apply(other, mine.value, op);
-            mine.value = reach >= 1 << bit ? joined : mine.value;
+            int inside;
+            auto other = shuffle<(Backwards ? From::above : From::below), G::lanes>(mine.value, 1 << bit,
+                                                                                    G::mask(), &inside, start);
+            mine.value = apply_if(inside, other, mine.value, op);
         }
-        return {mine.value, nearest < 32};
+        return {mine.value, votes != 0};
     }
 };
 

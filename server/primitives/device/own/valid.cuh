@@ -30,8 +30,17 @@ COOP_FUNCTION void keep_branch()
     asm volatile("");
 }
 
-// Gives `a` unless the condition holds, by predication. The optimiser would apply an identity to integers
-// instead, which takes more instructions.
+// For a result that is used under a condition, so that it is computed by predication. The optimiser would apply
+// an identity to integers instead, which takes more instructions.
+template <class Operand>
+COOP_FUNCTION Operand predicated(Operand result)
+{
+    if constexpr (is_integer<Operand> && sizeof result == 4)
+        asm("" : "+r"(result));
+    return result;
+}
+
+// Gives `a` unless the condition holds.
 template <class Op, class Operand>
 COOP_FUNCTION Operand apply_if(bool condition, Operand a, Operand b, Op op)
 {
@@ -41,9 +50,7 @@ COOP_FUNCTION Operand apply_if(bool condition, Operand a, Operand b, Op op)
             : "l"(b), "r"(int(condition)));
         return a;
     } else {
-        Operand result = apply(a, b, op);
-        if constexpr (is_integer<Operand> && sizeof result == 4)
-            asm("" : "+r"(result));
+        Operand result = predicated(apply(a, b, op));
         return condition ? result : a;
     }
 }

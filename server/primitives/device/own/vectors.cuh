@@ -87,9 +87,9 @@ struct Vectors {
             return offset >= begin && offset < end;
         }
 
-        COOP_FUNCTION bool holds_all() const
+        COOP_FUNCTION bool holds_first(int some) const
         {
-            return begin <= 0 && end >= bytes;
+            return some <= 0 || (begin <= 0 && end >= some);
         }
     };
 
@@ -110,7 +110,7 @@ struct Vectors {
     static COOP_FUNCTION void read_rest(const char *mine, Items &words, const Items &others, Span done,
                                         int end)
     {
-        if (done.holds_all())
+        if (done.holds_first(bytes))
             return;
         COOP_EACH (i, bytes / unit) {
             Unit loaded = words.template get<Unit>(i * unit), other = others.template get<Unit>(i * unit);
@@ -136,9 +136,12 @@ struct Vectors {
         Span done = {0, 0};
         if (bytes % width == 0 && skew == 0) {
             done.end = Partial ? end & -width : bytes;
+            words = others;
             COOP_EACH (i, count)
                 if (i * width < done.end)
                     words.put(i * width, ((const Wide *)mine)[i]);
+            if (end <= max(done.end, 0))
+                done.end = bytes; // nothing is left to read singly
         } else {
             if constexpr (shifts) {
                 done = Span::within(-G::rank() * bytes, end, skew);
@@ -205,8 +208,13 @@ struct Vectors {
         }
     }
 
-    // Writes the vectors that begin among each thread's items, and returns the span of all lanes'.
-    static COOP_FUNCTION Span write_together(char *mine, const Items &words, int end, int skew)
+    static COOP_FUNCTION int lane()
+    {
+        return unsigned(G::rank()) % G::lanes;
+    }
+
+    // Writes those vectors of `done` that begin among each thread's items.
+    static COOP_FUNCTION void write_together(char *mine, const Items &words, Span done, int skew)
     {
         Window window{};
         copy<share<bytes, 4>>(window.of, words.of);
@@ -217,15 +225,13 @@ struct Vectors {
         }
         if constexpr (trades)
             trade(window);
-        int lane = unsigned(G::rank()) % G::lanes, mate = trades ? lane % team : 0;
-        Span done = Span::within(-lane * bytes, min(end, (G::lanes - lane) * bytes), skew);
+        int mate = trades ? lane() % team : 0;
         COOP_EACH (i, (trades ? share<count, team> * team : count)) {
             int owner = trades ? (i % team - mate) * bytes : 0;
             int offset = (-(skew + owner) & (width - 1)) + (trades ? i / team * team + mate : i) * width;
             if (offset < bytes && owner + offset < done.end)
                 *(Wide *)(mine + owner + offset) = window.template get<Wide>(i * width);
         }
-        return done;
     }
 
     template <bool Partial>
@@ -235,28 +241,36 @@ struct Vectors {
         int end = valid_bytes<Partial>(valid_items), skew = skew_of(bytes % width ? (T *)mine : start);
         Items words{};
         memcpy(words.of, items, bytes);
+        bool alone = !trades && bytes % width == 0 && skew == 0, together = false;
+        if constexpr (G::size == 1)
+            together = shifts && !alone;
+        else if constexpr (shifts || trades)
+            together = !alone && are_in_step<Partial>(start, valid_items);
         Span done = {0, 0};
-        if (!trades && bytes % width == 0 && skew == 0) {
+        if (alone)
             done.end = Partial ? end & -width : bytes;
-            COOP_EACH (i, count)
-                if (i * width < done.end)
-                    ((Wide *)mine)[i] = words.template get<Wide>(i * width);
-            if constexpr (!Partial)
-                return;
-        } else if constexpr (G::size == 1 && shifts) {
-            done = write_together(mine, words, end, skew);
-        } else if constexpr (shifts || trades) {
-            // The barriers never wait. They only order a neighbour's write as if the thread had made it.
-            if (are_in_step<Partial>(start, valid_items)) {
-                __syncwarp(lanes());
-                done = write_together(mine, words, end, skew);
-                __syncwarp(lanes());
-            }
-        }
-        if (!done.holds_all())
+        if (together)
+            done = Span::within(-lane() * bytes, min(end, (G::lanes - lane()) * bytes), skew);
+
+        // The rest goes first, so that the items need no registers beside their shifted copy.
+        if (!done.holds_first(Partial ? min(end, bytes) : bytes))
             COOP_EACH (i, bytes / unit)
                 if (!done.holds(i * unit) && (!Partial || i * unit < end))
                     ((Unit *)mine)[i] = words.template get<Unit>(i * unit);
+        if (alone) {
+            COOP_EACH (i, count)
+                if (i * width < done.end)
+                    ((Wide *)mine)[i] = words.template get<Wide>(i * width);
+        } else if constexpr (G::size == 1 && shifts) {
+            write_together(mine, words, done, skew);
+        } else if constexpr (shifts || trades) {
+            // The barriers also order a neighbour's write as if the thread had made it.
+            if (together) {
+                __syncwarp(lanes());
+                write_together(mine, words, done, skew);
+                __syncwarp(lanes());
+            }
+        }
     }
 };
 

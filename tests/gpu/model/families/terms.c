@@ -10,7 +10,7 @@ static bool is_extremum(const Spec *spec)
 bool fold_allows(const Spec *spec)
 {
     Dtype dtype = spec_operand(spec);
-    if (has(spec, ALGORITHM) && !is_block(spec))
+    if (has(spec, ALGORITHM) && (!is_block(spec) || spec_is_beyond_cub(spec)))
         return false;
     if (has_custom_operator(spec))
         return custom_operator_fits(spec) && !is(spec, ALGORITHM, "raking_commutative_only");

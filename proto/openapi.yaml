@@ -138,29 +138,53 @@ components:
     Digest: {type: string, pattern: "^[0-9a-f]{64}$"}
     Version: {type: string, pattern: "^[0-9]+\\.[0-9]+$"}
     Arch: {type: string, pattern: "^sm_[0-9]+[af]?$"}
+    Group: {enum: [block, warp, thread, warps, cluster]}
+    Dtype:
+      oneOf:
+        - {type: string}
+        - {type: object, required: [size, align], properties: {size: {type: integer}, align: {type: integer}}}
+    Operator:
+      description: A built-in's name, or a function of the caller's, which may take a last void* state.
+      oneOf:
+        - {type: string}
+        - type: object
+          required: [symbol]
+          properties: {symbol: {type: string}, state: {type: boolean, default: false}}
     Size: {type: [integer, "null"], minimum: 0, description: In bytes; null in a plan.}
 
     Primitive:
       type: object
       description: Each op has further fields, which GET /v1/primitives lists.
       properties:
-        op: {type: string}
+        op:
+          type: string
+          examples: [load, store, reduce, sum, arg_reduce, inclusive_scan, inclusive_sum, exclusive_scan,
+                     exclusive_sum, select, reduce_by_key, grid_prefix, next_tile, reduce_batched, exchange, shuffle,
+                     adjacent_difference, discontinuity, sort, merge_sort, radix_sort, radix_rank, topk, histogram,
+                     run_length_decode]
         block_dim:
           oneOf:
             - {type: integer, minimum: 1, maximum: 1024}
             - {type: array, items: {type: integer, minimum: 1}, minItems: 1, maxItems: 3}
-        group: {enum: [block, warp, thread], default: block}
+        group: {$ref: "#/components/schemas/Group", default: block}
         warp_width: {enum: [1, 2, 4, 8, 16, 32], default: 32}
-        dtype:
+        warps_per_group: {type: integer, minimum: 1, maximum: 32, description: Required for warps.}
+        first_barrier: {type: integer, minimum: 1, maximum: 15, default: 1, description: For warps.}
+        cluster_dim:
+          description: Required for a cluster; at most 16 blocks in all.
           oneOf:
-            - {type: string}
-            - {type: object, required: [size, align], properties: {size: {type: integer}, align: {type: integer}}}
+            - {type: integer, minimum: 1, maximum: 16}
+            - {type: array, items: {type: integer, minimum: 1}, minItems: 1, maxItems: 3}
+        dtype: {$ref: "#/components/schemas/Dtype"}
         items_per_thread: {type: integer, minimum: 1, maximum: 256, default: 1}
         with: {type: array, items: {type: string}}
-        operator:
-          oneOf:
-            - {type: string}
-            - {type: object, required: [symbol], properties: {symbol: {type: string}}}
+        operator: {$ref: "#/components/schemas/Operator"}
+        comparator: {$ref: "#/components/schemas/Operator"}
+        predicate: {$ref: "#/components/schemas/Operator"}
+        memory_dtype: {type: [string, "null"], description: For load and store; also float8_e4m3fn or float8_e5m2.}
+        addressing: {enum: [block, group], default: block, description: For load and store.}
+        reverse: {type: boolean, default: false, description: For scans.}
+        sorted: {type: boolean, default: false, description: For topk.}
         implementation: {enum: [auto, cub], default: auto}
         checks: {enum: [trap, explain], default: trap}
         storage: {enum: [internal, caller], default: internal}
@@ -169,8 +193,8 @@ components:
 
     Bundle:
       description: >-
-        One primitive, or a list of them. Beside a list, block_dim, group, warp_width, dtype,
-        items_per_thread, implementation and checks are defaults.
+        One primitive, or a list of them. Beside a list, block_dim, group, warp_width, warps_per_group,
+        first_barrier, cluster_dim, dtype, items_per_thread, implementation and checks are defaults.
       allOf: [{$ref: "#/components/schemas/Primitive"}]
       properties:
         arch: {type: string, description: 'Such as "sm_90", or "native", the default on a unix socket.'}
@@ -244,6 +268,7 @@ components:
             properties:
               symbol: {type: string}
               role: {enum: [operator, comparator, predicate]}
+              state: {type: boolean, description: Whether it takes a last void* state. Older records lack it.}
               declaration: {type: string}
         shared_bytes: {$ref: "#/components/schemas/Size"}
         max_registers:
@@ -294,7 +319,12 @@ components:
             owner: {enum: [internal, caller, none]}
             scope: {type: string}
             instances: {type: integer}
-        sync: {enum: [block, warp, none]}
+        sync: {enum: [block, warp, warps, cluster, none]}
+        state:
+          type: object
+          description: For grid_prefix and next_tile, whose state has bytes + tiles x bytes_per_tile.
+          required: [bytes, bytes_per_tile, align]
+          properties: {bytes: {type: integer}, bytes_per_tile: {type: integer}, align: {type: integer}}
 
     Catalogue:
       type: object
@@ -309,9 +339,14 @@ components:
               op: {type: string}
               aliases: {type: array, items: {type: string}}
               summary: {type: string}
-              groups: {type: array, items: {enum: [block, warp, thread]}}
+              groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
+              group_fields:
+                type: object
+                description: The fields that only one kind of group has, by its name.
+                additionalProperties: {type: array, items: {type: string}}
               options: {type: array, items: {type: object, required: [name, type, summary]}}
               params: {type: array, items: {type: object, required: [name, summary, direction]}}
+              state_param: {type: string, description: The last parameter, if a function of the caller's has state.}
               with: {type: array, items: {type: string}}
               example: {$ref: "#/components/schemas/Request"}
 

@@ -63,8 +63,20 @@ static void print_params(FILE *out, const cJSON *op, bool optional, const char *
         print_member(out, "; ", param, "range", "");
         print_member(out, "; needs ", param, "needs", "");
         print_member(out, "; not with ", param, "excludes", "");
+        print_member(out, " unless with ", param, "unless", "");
+        print_member(out, "; of ", param, "dtype_override", " if that is given");
         print_member(out, "; only with ", coop_json_member(param, "when"), "option", "");
         print_member(out, " ", coop_json_member(param, "when"), "choices", "");
+        fputc('\n', out);
+    }
+}
+
+static void print_group_fields(FILE *out, const cJSON *op)
+{
+    const cJSON *fields = NULL;
+    cJSON_ArrayForEach (fields, coop_json_member(op, "group_fields")) {
+        fprintf(out, "%9sfor group %s: ", "", fields->string);
+        print_value(out, fields, ", ");
         fputc('\n', out);
     }
 }
@@ -76,9 +88,8 @@ static void print_op(FILE *out, const cJSON *op)
     print_member(out, "Groups   ", op, "groups", "\n");
     print_member(out, "Dtypes   ", op, "dtypes", "\n");
     print_member(out, "Tile     at most ", op, "max_tile", " items\n");
-    fputs(
-        "Fields   block_dim, dtype, items_per_thread, group, warp_width, with, storage, auto_sync, symbol\n",
-        out);
+    fputs("Fields   block_dim, dtype, items_per_thread, group, with, storage, auto_sync, symbol\n", out);
+    print_group_fields(out, op);
     const cJSON *options = coop_json_member(op, "options");
     fputs(cJSON_GetArraySize(options) ? "\nOptions\n" : "", out);
     const cJSON *option = NULL;
@@ -86,6 +97,8 @@ static void print_op(FILE *out, const cJSON *op)
         print_option(out, op, option);
     print_params(out, op, false, "\nParameters\n");
     print_params(out, op, true, "\nFurther parameters, if named in \"with\"\n");
+    print_member(out, "\nWith {\"symbol\": NAME, \"state\": true}, a last parameter void *", op, "state_param",
+                 " is passed on to NAME.\n");
     print_member(out, "\nExample\n  ", op, "example", "\n");
 }
 

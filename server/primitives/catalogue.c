@@ -107,6 +107,7 @@ static void add_family(CoopJsonWriter *json, cJSON *list, const Family *family)
     add_if_given(json, aliases, NULL, family->sum_alias);
     coop_json_string(json, object, "summary", family->summary);
     add_groups(json, object, family->needs);
+    shape_list_group_fields(family->needs, json, coop_json_object(json, object, "group_fields"));
     cJSON *storage_free = coop_json_array(json, object, "storage_free_groups");
     for (Group group = 0; group < GROUP_COUNT; group++)
         if (group_can(group, family->needs) && !family_has_scratch(family, group))

@@ -42,10 +42,11 @@ static void add_params(CoopJsonWriter *json, cJSON *parent, const Primitive *pri
 /* As in device/own/look_back.cuh: a header, and for each tile a cell for every four bytes of a value. */
 static void add_state(CoopJsonWriter *json, cJSON *state, const Primitive *primitive)
 {
-    enum { HEADER = 128, CELL = 8, PAYLOAD = 4 };
-    unsigned cells = primitive->family->typeless ? 0 : (primitive->shape.dtype.size + PAYLOAD - 1) / PAYLOAD;
-    coop_json_number(json, state, "bytes", HEADER);
-    coop_json_number(json, state, "bytes_per_tile", cells * CELL);
+    enum { LINE = 128, CELL = 8, PAYLOAD = 4, PER_LINE = LINE / CELL * PAYLOAD };
+    unsigned size = primitive->family->typeless ? 0 : primitive->shape.dtype.size;
+    unsigned lines = (size + PER_LINE - 1) / PER_LINE;
+    coop_json_number(json, state, "bytes", 2 * LINE);
+    coop_json_number(json, state, "bytes_per_tile", lines * LINE);
     coop_json_number(json, state, "align", CELL);
 }
 

@@ -67,7 +67,7 @@ static const Rule rules[] = {
     {REDUCE,     "serial",   .threads = {1, 256}},
     {REDUCE,     "lanes",    .threads = {1, UP}},
 
-    {ARG_REDUCE, "serial",   .threads = {1, 64}},
+    {ARG_REDUCE, "serial",   .threads = {1, 128}},
     {ARG_REDUCE, "lanes",    .threads = {1, UP}},
 
     {SCANS,      "serial",   .threads = {1, 64}},

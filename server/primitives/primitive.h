@@ -51,6 +51,8 @@ bool shape_check_fields(const CoopFields *fields, const Shape *shape);
 /* Adds the fields of the shape's kind of group. */
 void shape_describe_group(const Shape *shape, CoopJsonWriter *json, cJSON *request);
 void shape_hash_group(const Shape *shape, CoopHasher *hasher);
+/* The names of the fields that only one kind has, for each kind that meets `needs`. */
+void shape_list_group_fields(Ability needs, CoopJsonWriter *json, cJSON *by_group);
 /* The field that sets how many threads the group has. */
 const char *shape_size_field(const Shape *shape);
 unsigned shape_block_threads(const Shape *shape);

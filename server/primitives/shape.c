@@ -5,7 +5,7 @@
 
 enum { MAX_BLOCK_THREADS = 1024, MAX_BLOCK_DEPTH = 64, MAX_CLUSTER_BLOCKS = 16 };
 
-/* A field that only one kind of group has. */
+/* A field that only one kind of group has. Each kind's fields stand together. */
 typedef struct GroupField {
     const char *name;
     Group group;
@@ -165,6 +165,18 @@ void shape_describe_group(const Shape *shape, CoopJsonWriter *json, cJSON *reque
         for (int i = 0; i < field->count; i++)
             coop_json_number(json, parent, field->count > 1 ? NULL : field->name,
                              numbers_of(shape, field)[i]);
+    }
+}
+
+void shape_list_group_fields(Ability needs, CoopJsonWriter *json, cJSON *by_group)
+{
+    cJSON *list = NULL;
+    for (const GroupField *field = group_fields; field->name; field++) {
+        if (!group_can(field->group, needs))
+            continue;
+        if (field == group_fields || field[-1].group != field->group)
+            list = coop_json_array(json, by_group, group_names[field->group]);
+        coop_json_string(json, list, NULL, field->name);
     }
 }
 

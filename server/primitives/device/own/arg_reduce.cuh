@@ -3,7 +3,6 @@
 #pragma once
 
 #include "coop/choices.cuh"
-#include "coop/own/number_order.cuh"
 #include "coop/own/reducer.cuh"
 #include "coop/own/total_key.cuh"
 #include "coop/own/valid.cuh"
@@ -29,36 +28,50 @@ struct ExtremeOrNan {
 template <class G, class T, int I, class O>
 struct NarrowArgReduce {
     static const bool largest = O::mode == TopKMode::max;
-    static const bool in_two_steps = G::warps > 1 && !spans_blocks<G>;
+    static const bool in_two_steps = G::warps > 1 && G::size % 32 == 0 && !spans_blocks<G>;
     using Plain = If<largest, op::max<T>, op::min<T>>;
     using Operand = typename Plain::Operand;
     using Within = If<is_float<T>, Operator<float, ExtremeOrNan<largest>>, Plain>;
-    using Numbers = NumberOrder<Operand, false>;
-    using Key = typename Numbers::Word;
+    using Key = If<is_float<T>, int, Operand>;
     // In one step, a key goes above a place.
     using Word = If<in_two_steps, Key, If<is_signed<Key>, long long, unsigned long long>>;
     using Threads = Reducer<G, op::max<Word>, O::method, 16, false>;
 
-    struct Scratch {
-        typename Threads::Scratch threads;
+    struct alignas(8) Winner {
+        Operand item;
         unsigned place;
     };
 
-    // Makes the best the greatest, and merges the zeros. It is its own inverse.
-    static COOP_FUNCTION Operand orient(Operand item)
+    struct TwoSteps {
+        typename Threads::Totals totals;
+        Winner winner;
+    };
+
+    using Scratch = If<in_two_steps, TwoSteps, typename Threads::Scratch>;
+
+    // Between sign and magnitude and two's complement, which has one zero. It is its own inverse.
+    static COOP_FUNCTION int recode(int bits)
     {
-        if constexpr (!is_float<T>)
-            return largest ? item : ~item;
-        else if constexpr (largest)
-            asm("add.rn.f32 %0, 0f00000000, %0;" : "+f"(item));
-        else
-            asm("sub.rn.f32 %0, 0f00000000, %0;" : "+f"(item));
-        return item;
+        return bits < 0 ? int((1u << 31) - bits) : bits;
     }
 
+    // The best has the greatest.
     static COOP_FUNCTION Key key_of(Operand item)
     {
-        return is_nan(item) ? extreme<Key, true>() : Numbers::encode(orient(item));
+        if constexpr (is_float<T>)
+            return is_nan(item) ? extreme<int, true>() : recode(bit_cast<int>(item) ^ !largest << 31);
+        else
+            return largest ? item : ~item;
+    }
+
+    static COOP_FUNCTION Winner winner_of(Key key, unsigned marked_place)
+    {
+        if constexpr (!is_float<T>) {
+            return {largest ? key : ~key, marked_place / 2};
+        } else {
+            unsigned bits = recode(largest ? key : -key) | marked_place << 31;
+            return {bit_cast<float>(bits), marked_place / 2};
+        }
     }
 
     // Twice the place in the tile of this thread's first `best`, plus 1 if it is a -0.
@@ -78,6 +91,26 @@ struct NarrowArgReduce {
         return 2 * I * G::rank() + found;
     }
 
+    // Only a warp that has the best key goes on to ask whether it is the first.
+    static COOP_FUNCTION Winner find_in_two_steps(TwoSteps &scratch, Operand best, const Operand (&items)[I])
+    {
+        unsigned rank = G::rank(), warp = rank / 32, lane = rank % 32;
+        Key mine = key_of(best), of_warp = Threads{}.template across_lanes<32, false, true>(mine, 32);
+        if (lane == 0)
+            scratch.totals.of[warp] = of_warp;
+        G::sync();
+        Key key = Threads{}.template across_warps<true>(scratch.totals, G::warps);
+        if (of_warp == key) {
+            keep_branch();
+            bool is_earlier = lane < warp && scratch.totals.of[lane] == key;
+            unsigned earlier_warps = __ballot_sync(~0u, is_earlier), lanes = __ballot_sync(~0u, mine == key);
+            if (!earlier_warps && lane == __ffs(lanes) - 1)
+                scratch.winner = winner_of(key, place_of(best, items));
+        }
+        G::sync();
+        return scratch.winner;
+    }
+
     // Padding never wins, since ties go to the first.
     static COOP_FUNCTION void run(Scratch *scratch, const T *items, T *result, long long *index,
                                   int valid_items, const long long *)
@@ -89,26 +122,18 @@ struct NarrowArgReduce {
             pad<Plain>(mine, valid_items - G::rank() * I);
         }
         Operand best = fold<Within>(mine);
-        Key key;
-        unsigned place;
+        Winner winner;
         if constexpr (in_two_steps) {
-            if (G::rank() == 0)
-                scratch->place = ~0u;
-            key = Threads{}.template reduce<true>(&scratch->threads, key_of(best), G::size);
-            if (key == key_of(best))
-                atomicMin(&scratch->place, place_of(best, mine));
-            G::sync();
-            place = scratch->place;
+            winner = find_in_two_steps(*scratch, best, mine);
         } else {
             Word both = (unsigned long long)key_of(best) << 32 | ~place_of(best, mine);
-            both = Threads{}.template reduce<true>(spans_blocks<G> ? &scratch->threads : nullptr, both, G::size);
-            key = Key(both >> 32);
-            place = ~unsigned(both);
+            bool has_scratch = G::warps > 1 || spans_blocks<G>;
+            both = Threads{}.template reduce<true>(has_scratch ? scratch : nullptr, both, G::size);
+            winner = winner_of(Key(both >> 32), ~unsigned(both));
         }
         if (valid_items > 0) {
-            unsigned bits = bit_cast<unsigned>(orient(Numbers::decode(key)));
-            *result = T(bit_cast<Operand>(is_float<T> ? bits | place << 31 : bits));
-            *index = place / 2;
+            *result = T(winner.item);
+            *index = winner.place;
         }
     }
 };

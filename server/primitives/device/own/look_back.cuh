@@ -10,13 +10,15 @@
 namespace coop::own
 {
 
-// manifest.c repeats this layout. The counter has a line to itself, since the cells are polled.
+// manifest.c repeats this layout. The counter and each tile have cache lines of their own, since a write to
+// a line waits for those who poll it.
 struct GridState {
-    unsigned long long next_tile, unused[15];
+    static const int line = 128;
+    unsigned long long next_tile;
 
-    COOP_FUNCTION unsigned long long *cells()
+    COOP_FUNCTION char *lines()
     {
-        return (unsigned long long *)(this + 1);
+        return (char *)this + line + (-(unsigned long long)this & (line - 1));
     }
 };
 
@@ -24,28 +26,38 @@ enum class Published : unsigned { nothing, aggregate, prefix };
 
 template <class Value>
 struct Cells {
-    static const int count = share<sizeof(Value), 4>;
-    unsigned long long *all;
+    static const int pairs = share<sizeof(Value), 8>;
+    static const int pitch = share<16 * pairs, GridState::line> * GridState::line;
+    char *lines;
+
+    COOP_FUNCTION char *pair(int tile, int i) const
+    {
+        return lines + (long long)tile * pitch + 16 * i;
+    }
 
     COOP_FUNCTION void write(int tile, Value value, Published status) const
     {
-        unsigned words[count] = {};
+        unsigned words[2 * pairs] = {};
         memcpy(words, &value, sizeof value);
-        COOP_EACH (i, count)
-            asm volatile("st.relaxed.gpu.u64 [%0], %1;"
+        auto top = (unsigned long long)status << 32;
+        COOP_EACH (i, pairs)
+            asm volatile("st.relaxed.gpu.v2.u64 [%0], {%1, %2};"
                          :
-                         : "l"(all + (long long)tile * count + i), "l"((unsigned long long)status << 32 | words[i])
+                         : "l"(pair(tile, i)), "l"(top | words[2 * i]), "l"(top | words[2 * i + 1])
                          : "memory");
     }
 
     // A value that is being replaced counts as nothing.
     COOP_FUNCTION Published read(int tile, Value &value) const
     {
-        unsigned long long cells[count];
-        COOP_EACH (i, count)
-            asm volatile("ld.relaxed.gpu.u64 %0, [%1];" : "=l"(cells[i]) : "l"(all + (long long)tile * count + i) : "memory");
-        unsigned words[count], status = ~0u;
-        COOP_EACH (i, count) {
+        unsigned long long cells[2 * pairs];
+        COOP_EACH (i, pairs)
+            asm volatile("ld.relaxed.gpu.v2.u64 {%0, %1}, [%2];"
+                         : "=l"(cells[2 * i]), "=l"(cells[2 * i + 1])
+                         : "l"(pair(tile, i))
+                         : "memory");
+        unsigned words[share<sizeof value, 4>], status = ~0u;
+        COOP_EACH (i, (share<sizeof value, 4>)) {
             words[i] = unsigned(cells[i]);
             status &= unsigned(cells[i] >> 32);
         }
@@ -60,54 +72,53 @@ struct GridPrefix {
     using Operand = typename Op::Operand;
     static const int lanes = least<G::size, 32>;
     static const unsigned mask = ~0u >> (32 - lanes);
-    // Prefixes advance by no more tiles than this for each trip to memory.
-    static const int depth = sizeof(Operand) <= 16 ? 4 : 1, reach = lanes * depth;
-    static const int pause = 200; // nanoseconds between polls
+    // A sum in hardware needs no order, so it reads back any distance. Other folds keep what they read.
     static const bool in_hardware = has_redux<Op> && lanes == 32;
+    static const int reach = lanes * (sizeof(Operand) <= 16 ? 4 : 1);
+    static const int first_pause = 500, pause = 200; // in nanoseconds
 
     struct Scratch {
         If<in_hardware, None, Operand[reach]> earlier;
         Operand prefix;
     };
 
-    // values[d] is of the tile d * lanes + rank + 1 back. Returns where among those the nearest prefix is.
-    static COOP_FUNCTION int wait(Cells<Operand> cells, int tile, Operand (&values)[depth])
+    // Reads a tile a lane, from `nearest` back, until none is missing before the first prefix. Returns the
+    // lanes that found a prefix.
+    static COOP_FUNCTION unsigned wait(Cells<Operand> cells, int nearest, bool needs_prefix, Operand &value)
     {
         while (true) {
-            Published status[depth];
-            COOP_EACH (d, depth)
-                status[d] = cells.read(max(tile - 1 - d * lanes - G::rank(), 0), values[d]);
-            int prefix = reach, gap = reach;
-            COOP_EACH (i, depth) {
-                int d = depth - 1 - i;
-                unsigned prefixes = __ballot_sync(mask, status[d] == Published::prefix);
-                unsigned gaps = __ballot_sync(mask, status[d] == Published::nothing);
-                prefix = prefixes ? d * lanes + __ffs(prefixes) - 1 : prefix;
-                gap = gaps ? d * lanes + __ffs(gaps) - 1 : gap;
-            }
-            if (prefix < gap)
-                return prefix;
+            Published status = cells.read(max(nearest - G::rank(), 0), value);
+            unsigned prefixes = __ballot_sync(mask, status == Published::prefix);
+            unsigned gaps = __ballot_sync(mask, status == Published::nothing);
+            if ((gaps & (prefixes ^ (prefixes - 1))) == 0 && (prefixes || !needs_prefix))
+                return prefixes;
             __nanosleep(pause);
         }
     }
 
-    // The result is in rank 0.
     static COOP_FUNCTION Operand look_back(Scratch &scratch, Cells<Operand> cells, int tile, Op op)
     {
-        Operand values[depth];
-        int nearest = wait(cells, tile, values);
+        Operand prefix;
+        if constexpr (in_hardware)
+            prefix = identity<Op>();
+        // The tile before this one began at much the same time, and an early poll would only delay it.
+        __nanosleep(first_pause);
+        int back = 0;
+        for (unsigned prefixes = 0; !prefixes; back += prefixes ? __ffs(prefixes) - 1 : lanes) {
+            Operand value;
+            prefixes = wait(cells, tile - 1 - back, !in_hardware && back + lanes == reach, value);
+            if constexpr (!in_hardware)
+                scratch.earlier[back + G::rank()] = value;
+            else if ((prefixes & ((1u << G::rank()) - 1)) == 0)
+                prefix = apply(prefix, value, op);
+        }
         __syncwarp(mask);
         if constexpr (in_hardware) {
-            COOP_EACH (d, depth)
-                values[d] = d * lanes + G::rank() <= nearest ? values[d] : identity<Op>();
-            return redux<Op>(fold(values, op));
+            return redux<Op>(prefix);
         } else {
-            COOP_EACH (d, depth)
-                scratch.earlier[d * lanes + G::rank()] = values[d];
-            __syncwarp(mask);
-            Operand prefix = scratch.earlier[nearest];
+            prefix = scratch.earlier[back];
 #pragma unroll(sizeof(Operand) <= 16 ? 8 : 1)
-            for (int back = nearest - 1; back >= 0; back--)
+            while (back-- > 0)
                 prefix = apply(prefix, scratch.earlier[back], op);
             return prefix;
         }
@@ -117,7 +128,7 @@ struct GridPrefix {
                                   const T *initial_value, void *operator_state)
     {
         Op op = with_state<Op>(operator_state);
-        Cells<Operand> cells{((GridState *)state)->cells()};
+        Cells<Operand> cells{((GridState *)state)->lines()};
         Operand mine = Operand(*aggregate), before{};
         if constexpr (O::with_initial_value)
             before = Operand(*initial_value);

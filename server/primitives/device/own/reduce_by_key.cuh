@@ -13,7 +13,8 @@ template <class G, class T, int I, class O>
 struct ReduceByKey {
     using Value = typename O::value_dtype_t;
     using Op = typename O::operator_t;
-    using Item = Marked<typename Op::Operand>;
+    using Operand = typename Op::Operand;
+    using Item = Marked<Operand>;
     using Threads = Scanner<G, MarkedOp<Op, true>, (G::warps <= 4 ? Method::serial : Method::lanes), false>;
 
     struct Scratch {
@@ -25,46 +26,72 @@ struct ReduceByKey {
         };
     };
 
-    static COOP_FUNCTION void find_heads(Scratch &scratch, const T (&keys)[I], Item (&items)[I], int valid_items, void *state)
+    // A bit for each item, since a register for each would halve the resident blocks.
+    struct Heads {
+        unsigned words[share<I, 32>];
+
+        COOP_FUNCTION bool has(int i) const
+        {
+            return words[i / 32] & 1u << i % 32;
+        }
+
+        COOP_FUNCTION int count() const
+        {
+            int count = 0;
+            COOP_EACH (i, (share<I, 32>))
+                count += __popc(words[i]);
+            return count;
+        }
+    };
+
+    static COOP_FUNCTION Heads find_heads(Scratch &scratch, const T (&keys)[I], int valid_items, void *state)
     {
         auto differ = with_state<typename O::predicate_t>(state).functor;
         scratch.neighbours.publish(keys);
-        COOP_EACH (i, I) {
-            bool is_head = !scratch.neighbours.has_left(i) || differ(scratch.neighbours.left(keys, i), keys[i]);
-            int place = G::rank() * I + i;
-            items[i].heads = !O::with_valid_items || place < valid_items ? is_head : place == valid_items;
+        Heads heads{};
+        COOP_EACH (i, I)
+            if (!scratch.neighbours.has_left(i) || differ(scratch.neighbours.left(keys, i), keys[i]))
+                heads.words[i / 32] |= 1u << i % 32;
+        COOP_EACH (i, (share<I, 32>)) {
+            int valid = valid_items - G::rank() * I - 32 * i;
+            if (O::with_valid_items && valid < min(I - 32 * i, 32))
+                heads.words[i] = valid < 0 ? 0 : (heads.words[i] & ((1u << valid) - 1)) | 1u << valid;
+            asm("" : "+r"(heads.words[i]));
         }
         // With more warps, the scan has a barrier.
         if constexpr (G::warps == 1)
             G::sync();
+        return heads;
     }
 
     static COOP_FUNCTION void run(Scratch *scratch, const T *keys, const Value *values, T *unique_keys,
-                                  Value *aggregates, int *count, int valid_items, Value *aggregate, void *state)
+                                  Value *aggregates, int *count, int valid_items, Value *aggregate,
+                                  void *state)
     {
-        T mine[I];
-        Item items[I], total;
-        copy<I>(mine, keys);
-        COOP_EACH (i, I)
-            items[i].value = typename Op::Operand(values[i]);
-        find_heads(*scratch, mine, items, valid_items, state);
-        Threads threads{{{with_state<Op>(state)}}};
-        Item before = threads.template scan<false, true>(&scratch->threads, fold(items, threads.op), total);
+        T my_keys[I];
+        Operand mine[I];
+        copy<I>(my_keys, keys);
+        copy<I>(mine, values);
+        Op op = with_state<Op>(state);
+        Heads heads = find_heads(*scratch, my_keys, valid_items, state);
+        Item last{mine[0], heads.count()}, total;
+        COOP_EACH (i, I - 1)
+            last.value = heads.has(i + 1) ? mine[i + 1] : Operand(apply(last.value, mine[i + 1], op));
+        Item before = Threads{{{op}}}.template scan<false, true>(&scratch->threads, last, total);
         before.heads = G::rank() > 0 ? before.heads : 0;
 
         int run = before.heads;
-        COOP_EACH (i, I) {
-            if (items[i].heads)
-                scratch->keys.at(run) = mine[i];
-            run += items[i].heads;
-        }
+        COOP_EACH (i, I)
+            if (heads.has(i))
+                scratch->keys.at(run++) = my_keys[i];
         G::sync();
         scratch->keys.get(G::rank(), unique_keys);
         G::sync();
         COOP_EACH (i, I) {
-            if (items[i].heads && (i > 0 || G::rank() > 0))
+            if (heads.has(i) && (i > 0 || G::rank() > 0))
                 scratch->values.at(before.heads - 1) = Value(before.value);
-            before = apply(before, items[i], threads.op);
+            before.value = heads.has(i) ? mine[i] : Operand(apply(before.value, mine[i], op));
+            before.heads += heads.has(i);
         }
         bool is_full = valid_items == G::size * I;
         if (is_full && G::rank() == G::size - 1)

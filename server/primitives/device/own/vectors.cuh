@@ -239,6 +239,9 @@ struct Vectors {
     {
         char *mine = (char *)(start + G::rank() * I);
         int end = valid_bytes<Partial>(valid_items), skew = skew_of(bytes % width ? (T *)mine : start);
+        // After a compaction most warps have nothing to write.
+        if (Partial && G::warps > 1 && end + lane() * bytes <= 0)
+            return;
         Items words{};
         memcpy(words.of, items, bytes);
         bool alone = !trades && bytes % width == 0 && skew == 0, together = false;

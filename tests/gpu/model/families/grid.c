@@ -7,8 +7,8 @@
 static int state_bytes(const Trial *trial)
 {
     Dtype dtype = trial->dtype;
-    return 128 +
-           (family_of(trial->spec) == &grid_prefix_family ? CALLS * 8 * (int)divide_up(dtype.size, 4) : 0);
+    int lines = family_of(trial->spec) == &grid_prefix_family ? CALLS * (int)divide_up(dtype.size, 64) : 0;
+    return 128 * (2 + lines);
 }
 
 static void declare_grid_state(Trial *trial)

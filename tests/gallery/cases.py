@@ -51,7 +51,7 @@ def on_rows(kernel, items, dtypes=("float32",), **options):
 CASES = [
     *on_rows("softmax", 16, HALVES),
     *on_rows("rms_norm", 16, HALVES),
-    *on_rows("layer_norm", 16, HALVES),
+    *on_rows("layer_norm", 32, HALVES),
     *on_rows("argmax", 16, ("float32", "bfloat16")),
     Case("routing", 60, 128, 2),
     Case("routing", 256, 128, 8),
@@ -61,8 +61,8 @@ CASES = [
     *on_rows("recurrence", 8, reverse=True),
     Case("scan", 1 << 28, 256, 32, "int32"),
     Case("scan", (1 << 28) - 77, 256, 32),
-    Case("compact", 1 << 28, 256, 32, "int32"),
-    Case("compact", (1 << 28) - 77, 256, 32),
-    Case("reduce_by_key", 1 << 28, 256, 16),
-    Case("reduce_by_key", (1 << 28) - 77, 256, 16),
+    Case("compact", 1 << 28, 256, 16, "int32"),
+    Case("compact", (1 << 28) - 77, 256, 16),
+    Case("reduce_by_key", 1 << 28, 512, 16),
+    Case("reduce_by_key", (1 << 28) - 77, 512, 16),
 ]

@@ -24,8 +24,10 @@ extern "C" __device__ void join(const void *left, const void *right, void *resul
     *(Runs *)result = {a.ended + b.ended, b.ended ? b.open_sum : a.open_sum + b.open_sum};
 }
 
-extern "C" __global__ void reduce_by_key(void *state, const int *in_keys, const float *in_values, int *out_keys,
-                                         float *out_sums, int *runs, long long size)
+// With room for a second block, one can load while the other waits for its prefix.
+extern "C" __global__ void __launch_bounds__(THREADS, 1024 / THREADS)
+    reduce_by_key(void *state, const int *in_keys, const float *in_values, int *out_keys, float *out_sums,
+                  int *runs, long long size)
 {
     long long tile;
     next_tile(state, &tile);

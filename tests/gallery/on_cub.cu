@@ -30,6 +30,6 @@ extern "C" int reduce_by_key(void *scratch, int room, const int *keys, const flo
                              float *sums, int *runs, int size)
 {
     size_t bytes = room;
-    return cub::DeviceReduce::ReduceByKey(scratch, bytes, keys, unique, values, sums, runs, cuda::std::plus<>(),
-                                          size);
+    return cub::DeviceReduce::ReduceByKey(scratch, bytes, keys, unique, values, sums, runs,
+                                          cuda::std::plus<>(), size);
 }

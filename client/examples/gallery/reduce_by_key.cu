@@ -6,7 +6,8 @@
   {"op": "next_tile", "symbol": "next_tile"},
   {"op": "load", "symbol": "load_keys", "with": ["valid_items"]},
   {"op": "load", "symbol": "load_values", "dtype": "float32", "with": ["valid_items"]},
-  {"op": "reduce_by_key", "symbol": "sum_runs", "value_dtype": "float32", "with": ["valid_items", "aggregate"]},
+  {"op": "reduce_by_key", "symbol": "sum_runs", "value_dtype": "float32",
+   "with": ["valid_items", "aggregate"]},
   {"op": "store", "symbol": "store_keys", "with": ["valid_items"]},
   {"op": "store", "symbol": "store_sums", "dtype": "float32", "with": ["valid_items"]}]}
 */

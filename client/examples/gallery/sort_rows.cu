@@ -4,7 +4,8 @@
   {"op": "load", "symbol": "load", "with": ["valid_items"]},
   {"op": "sort", "symbol": "sort", "value_dtype": "int32", "with": ["valid_items"]},
   {"op": "store", "symbol": "store_keys", "with": ["valid_items"]},
-  {"op": "store", "symbol": "store_places", "dtype": "int32", "memory_dtype": "int64", "with": ["valid_items"]}]}
+  {"op": "store", "symbol": "store_places", "dtype": "int32", "memory_dtype": "int64",
+   "with": ["valid_items"]}]}
 */
 #include "shape.h"
 #include <coop.h>

@@ -1,8 +1,8 @@
 /* Top-p sampling with no sort, a cluster to a row. With Gumbel noise added, the best score is a sample. If
    the likelier tokens already hold top_p, it is outside the nucleus, and so is every token no likelier.
 
-{"block_dim": $THREADS, "items_per_thread": $ITEMS, "dtype": "float32", "group": "cluster", "cluster_dim": $BLOCKS,
- "primitives": [
+{"block_dim": $THREADS, "items_per_thread": $ITEMS, "dtype": "float32", "group": "cluster",
+ "cluster_dim": $BLOCKS, "primitives": [
   {"op": "load", "symbol": "load", "with": ["valid_items", "oob_default"]},
   {"op": "reduce", "symbol": "row_max", "operator": "max"},
   {"op": "sum", "symbol": "row_sum"},

@@ -158,7 +158,8 @@ struct WideArgReduce {
     using Threads = Reducer<G, Op, O::method, 16, O::with_valid_items>;
     using Scratch = typename Threads::Scratch;
 
-    static COOP_FUNCTION void run(Scratch *scratch, const T *items, T *result, long long *index, int valid_items, const long long *indices)
+    static COOP_FUNCTION void run(Scratch *scratch, const T *items, T *result, long long *index,
+                                  int valid_items, const long long *indices)
     {
         Candidate mine[I];
         COOP_EACH (i, I) {

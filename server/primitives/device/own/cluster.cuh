@@ -1,6 +1,6 @@
-// A cluster of X x Y x Z blocks. Each block does its own share, leaves its total in its own scratch, and reads
-// the others' after the cluster's barrier. The barrier that ends the function keeps a block from leaving, or
-// writing again, while another reads.
+// A cluster of X x Y x Z blocks. Each block does its own share, leaves its total in its own scratch, and
+// reads the others' after the cluster's barrier. The barrier that ends the function keeps a block from
+// leaving, or writing again, while another reads.
 #pragma once
 
 #include "coop/groups.cuh"
@@ -148,7 +148,8 @@ struct Scanner<Cluster<B, X, Y, Z>, Op, M, Reverse> {
     template <bool Inclusive, bool Total>
     COOP_FUNCTION Operand scan(Scratch *scratch, Operand mine, Operand &total)
     {
-        Operand within = Local{op}.template scan<Inclusive, true>(G::warps > 1 ? &scratch->local : nullptr, mine, total);
+        Operand within =
+            Local{op}.template scan<Inclusive, true>(G::warps > 1 ? &scratch->local : nullptr, mine, total);
         if constexpr (G::blocks > 1) {
             if (B::rank() == 0)
                 scratch->total = total;

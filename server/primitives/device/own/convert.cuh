@@ -22,10 +22,12 @@ struct Float8 {
         constexpr int dropped = 23 - fraction;
         // Adding this leaves a subnormal's last place in the sum's last bit, rounded by the hardware.
         constexpr unsigned aligner = (127 + 1 - bias + dropped) << 23;
-        unsigned wide = __float_as_uint(value), size = wide & 0x7FFFFFFF, normal = size - ((127 - bias) << 23);
-        unsigned code = size < (127 + 1 - bias) << 23
-                            ? __float_as_uint(__fadd_rn(__uint_as_float(size), __uint_as_float(aligner))) - aligner
-                            : (normal + (1 << (dropped - 1)) - 1 + (normal >> dropped & 1)) >> dropped;
+        unsigned wide = __float_as_uint(value), size = wide & 0x7FFFFFFF,
+                 normal = size - ((127 - bias) << 23);
+        unsigned code =
+            size < (127 + 1 - bias) << 23
+                ? __float_as_uint(__fadd_rn(__uint_as_float(size), __uint_as_float(aligner))) - aligner
+                : (normal + (1 << (dropped - 1)) - 1 + (normal >> dropped & 1)) >> dropped;
         bits = wide >> 31 << 7 | (size > 0x7F800000 ? not_a_number : min(code, too_large));
     }
 

@@ -11,7 +11,9 @@ namespace coop::own
 template <class G, class T, int I, class O>
 struct ConvertedLoad {
     using Stored = typename O::memory_dtype_t;
-    using At = Places<G, I, (O::algorithm == TransferAlgorithm::striped ? Arrangement::striped : Arrangement::blocked)>;
+    using At =
+        Places<G, I,
+               (O::algorithm == TransferAlgorithm::striped ? Arrangement::striped : Arrangement::blocked)>;
 
     // The caller's default may be no value of the other dtype, so it goes in afterwards.
     struct Settings : O {

@@ -1,8 +1,8 @@
 // Decoupled look-back. A tile publishes its aggregate, reads back to the nearest tile that has published its
 // inclusive prefix, folds from there, and publishes its own.
 //
-// The fold is strictly from left to right, so it gives the same bits wherever it began. A value is published in
-// cells that each carry its status too, so no fence is needed at any width.
+// The fold is strictly from left to right, so it gives the same bits wherever it began. A value is published
+// in cells that each carry its status too, so no fence is needed at any width.
 #pragma once
 
 #include "coop/own/redux.cuh"

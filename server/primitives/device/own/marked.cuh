@@ -37,8 +37,8 @@ struct Restarting {
         int start = Backwards ? __ffs(votes | 1u << 31) - 1 : 31 - __clz(votes | 1);
         COOP_EACH (bit, bit_length<Width - 1>) {
             int inside;
-            auto other = shuffle<(Backwards ? From::above : From::below), G::lanes>(mine.value, 1 << bit,
-                                                                                    G::mask(), &inside, start);
+            auto other = shuffle<(Backwards ? From::above : From::below), G::lanes>(
+                mine.value, 1 << bit, G::mask(), &inside, start);
             mine.value = apply_if(inside, other, mine.value, op);
         }
         return {mine.value, votes != 0};

@@ -1,5 +1,5 @@
-// Segmented scans. Each thread scans its own items, seeding every segment that begins among them. The threads'
-// last values are then scanned, and a prefix joins only the items before its thread's first restart.
+// Segmented scans. Each thread scans its own items, seeding every segment that begins among them. The
+// threads' last values are then scanned, and a prefix joins only the items before its thread's first restart.
 //
 // The first valid item restarts too. In a partial tile in reverse that cuts off the invalid items, which come
 // before it, for any operator.
@@ -94,7 +94,8 @@ struct MarkedScan {
 
     // Returns the value of the tile's last segment.
     template <bool Seeded>
-    COOP_FUNCTION Operand scan(Scratch *scratch, const T *items, const int *heads, Operand (&results)[I]) const
+    COOP_FUNCTION Operand scan(Scratch *scratch, const T *items, const int *heads,
+                               Operand (&results)[I]) const
     {
         FirstRestart<I> first;
         Item mine{scan_mine<Seeded>(items, heads, results, first), !first.is_after(I - 1)}, total;
@@ -105,7 +106,8 @@ struct MarkedScan {
             total = tell_all<G>(scratch, threads.join(G::rank() > 0, prefix, mine), (valid_items - 1) / I);
         COOP_EACH (i, I)
             if (first.is_after(i))
-                results[i] = Inclusive || i > 0 ? predicated(apply(prefix.value, results[i], op)) : prefix.value;
+                results[i] =
+                    Inclusive || i > 0 ? predicated(apply(prefix.value, results[i], op)) : prefix.value;
         return total.value;
     }
 

@@ -1,5 +1,5 @@
-// Keeps a sort of floats alone stable where NaNs are allowed. They are sorted as one key, and a tile seldom has
-// any. If it does, they are put back afterwards, in their order and each with its own bits.
+// Keeps a sort of floats alone stable where NaNs are allowed. They are sorted as one key, and a tile seldom
+// has any. If it does, they are put back afterwards, in their order and each with its own bits.
 #pragma once
 
 #include "coop/own/scanner.cuh"
@@ -16,7 +16,8 @@ struct Nans {
     };
 
     // `given` are the keys before the sort, of which this thread has `count` valid ones.
-    static COOP_FUNCTION void restore(Scratch &scratch, const T *given, T (&sorted)[I], int count, int valid_items)
+    static COOP_FUNCTION void restore(Scratch &scratch, const T *given, T (&sorted)[I], int count,
+                                      int valid_items)
     {
         unsigned mine = 0, total;
         COOP_EACH (i, I)

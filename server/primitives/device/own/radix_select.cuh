@@ -121,7 +121,8 @@ struct RadixSelect {
         int count = O::with_valid_items ? valid_items - G::rank() * I : I;
         Bits bits[I];
         COOP_EACH (i, I)
-            bits[i] = O::sorted ? total_key<T, O::mode == TopKMode::max>(keys[i]) : Key::merge_zeros(Key::encode(keys[i]));
+            bits[i] = O::sorted ? total_key<T, O::mode == TopKMode::max>(keys[i])
+                                : Key::merge_zeros(Key::encode(keys[i]));
         int ranks[I];
         partition(*scratch, bits, count, select(*scratch, bits, count, k), ranks);
         move(scratch->keys, keys, ranks);

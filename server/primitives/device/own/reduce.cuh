@@ -58,7 +58,8 @@ struct Reduce {
         copy<I>(operands, items);
         auto total = fold_mine(operands, valid_items, with_state<Within>(state));
         Threads threads{with_state<Across>(state)};
-        total = threads.template reduce<O::broadcast>(scratch, total, counts ? (valid_items + I - 1) / I : G::size);
+        total = threads.template reduce<O::broadcast>(scratch, total,
+                                                      counts ? (valid_items + I - 1) / I : G::size);
         if (valid_items > 0 && (O::broadcast || G::rank() == 0)) {
             if constexpr (as_integers)
                 *result = T(Numbers::decode(total));

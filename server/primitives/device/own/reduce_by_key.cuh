@@ -1,5 +1,5 @@
-// One segmented scan gives each head its run's number, and the aggregate of the run before it. The first invalid
-// item counts as a head, and so ends the last run.
+// One segmented scan gives each head its run's number, and the aggregate of the run before it. The first
+// invalid item counts as a head, and so ends the last run.
 #pragma once
 
 #include "coop/own/marked.cuh"

@@ -35,8 +35,8 @@ struct Scan {
     }
 
     // Returns all that stands in front of this thread's items, and sets the total if one is wanted.
-    static COOP_FUNCTION Operand scan_threads(Threads threads, Scratch *scratch, const Operand (&items)[I], Operand seed,
-                                              int valid_items, Operand &total)
+    static COOP_FUNCTION Operand scan_threads(Threads threads, Scratch *scratch, const Operand (&items)[I],
+                                              Operand seed, int valid_items, Operand &total)
     {
         Operand mine;
         if constexpr (totals && O::with_valid_items && !O::reverse)
@@ -48,15 +48,16 @@ struct Scan {
             G::warps > 1 ? &scratch->threads : nullptr, mine, total);
         bool has_prefix = direct || Threads::turn() > 0;
         if constexpr (counts && G::size > 1)
-            total = tell_all<G>(scratch, direct ? prefix : threads.join(has_prefix, prefix, mine), (valid_items - 1) / I);
+            total = tell_all<G>(scratch, direct ? prefix : threads.join(has_prefix, prefix, mine),
+                                (valid_items - 1) / I);
         if constexpr (seeded)
             prefix = has_identity<Op> || has_prefix ? Operand(apply(seed, prefix, threads.op)) : seed;
         return prefix;
     }
 
     template <bool Checked>
-    static COOP_FUNCTION void scan_items(Threads threads, const Operand (&items)[I], Operand prefix, T *results,
-                                         Valid<G, I> valid)
+    static COOP_FUNCTION void scan_items(Threads threads, const Operand (&items)[I], Operand prefix,
+                                         T *results, Valid<G, I> valid)
     {
         COOP_EACH (i, I) {
             Operand next =
@@ -68,7 +69,8 @@ struct Scan {
     }
 
     static COOP_FUNCTION void run(Scratch *scratch, const T *items, T *results, int valid_items,
-                                  const T *initial_value, T *running_prefix, T *aggregate, const int *, void *state)
+                                  const T *initial_value, T *running_prefix, T *aggregate, const int *,
+                                  void *state)
     {
         if (totals && valid_items == 0)
             return;

@@ -63,7 +63,8 @@ struct Scanner {
     template <bool Backwards>
     static COOP_FUNCTION Operand earlier_lane(Operand value, int distance, int &exists)
     {
-        value = shuffle<(Backwards ? From::above : From::below), G::lanes>(value, distance, G::mask(), &exists);
+        value =
+            shuffle<(Backwards ? From::above : From::below), G::lanes>(value, distance, G::mask(), &exists);
         if constexpr (Backwards && !whole)
             exists &= G::rank() + distance < G::size;
         return value;

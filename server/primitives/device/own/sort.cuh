@@ -174,7 +174,8 @@ struct ComparisonSort {
     using Sorts = Sorter<G, T, I, Settings>;
     using Scratch = typename Sorts::Scratch;
 
-    static COOP_FUNCTION void sort(Scratch &scratch, T *keys, typename Settings::Value *values, int valid_items, void *state)
+    static COOP_FUNCTION void sort(Scratch &scratch, T *keys, typename Settings::Value *values,
+                                   int valid_items, void *state)
     {
         if constexpr (custom)
             Sorts::sort(scratch, keys, values, valid_items, 0, 0, {with_state<Comparator>(state)});
@@ -182,7 +183,8 @@ struct ComparisonSort {
             Sorts::sort(scratch, keys, values, valid_items);
     }
 
-    static COOP_FUNCTION void run(Scratch *scratch, T *keys, typename Settings::Value *values, int valid_items, void *state)
+    static COOP_FUNCTION void run(Scratch *scratch, T *keys, typename Settings::Value *values,
+                                  int valid_items, void *state)
     {
         if constexpr (G::size == 1) {
             Scratch local; // a thread is given none

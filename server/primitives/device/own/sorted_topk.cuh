@@ -1,7 +1,7 @@
 // The best k keys in order. A literal k leaves only one of these in the kernel:
 //
-//   Rounds     On a warp, for a few. Each lane sorts its own keys, and each round takes the best of their heads.
-//   Shortlist  For no more than there are threads. A radix select finds them, and they are sorted one a thread.
+//   Rounds     On a warp, for a few. Each lane sorts its keys, and each round takes the best of their heads.
+//   Shortlist  For at most one a thread. A radix select finds them, and only they are sorted.
 //   otherwise  The whole tile is sorted.
 #pragma once
 
@@ -31,8 +31,10 @@ struct Rounds {
     static COOP_FUNCTION unsigned find(const T *keys, int k, int count)
     {
         typename Order::Word words[I];
-        COOP_EACH (i, I)
-            words[i] = Order::join(i < count ? total_key<T, O::mode == TopKMode::max>(keys[i]) : Unsigned<sizeof(T)>(nothing), i);
+        COOP_EACH (i, I) {
+            auto key = total_key<T, O::mode == TopKMode::max>(keys[i]);
+            words[i] = Order::join(i < count ? key : Unsigned<sizeof(T)>(nothing), i);
+        }
         Network<G, I, Order, Method::mirrored, 4, 4>{}.template sort_mine<I>(words);
         unsigned queue[I + 1], lane = G::rank() % 32u, lower_lanes = (1u << lane) - 1;
         Slots slots = 0;
@@ -156,14 +158,16 @@ struct SortedTopK {
     };
 
     static const bool in_rounds = G::size == 32 && architecture >= 80 && sizeof(T) <= 4 && I <= 16;
-    using Few = If<in_rounds, Rounds<G, T, I, O>, If<(G::size >= 32 && I >= 4), Shortlist<G, T, I, O>, NoShortcut>>;
+    using Few =
+        If<in_rounds, Rounds<G, T, I, O>, If<(G::size >= 32 && I >= 4), Shortlist<G, T, I, O>, NoShortcut>>;
 
     union Scratch {
         typename Few::Scratch few;
         typename Sorter<G, T, I, Settings>::Scratch all;
     };
 
-    static COOP_FUNCTION void run(Scratch *scratch, T *keys, typename Settings::Value *values, int k, int valid_items)
+    static COOP_FUNCTION void run(Scratch *scratch, T *keys, typename Settings::Value *values, int k,
+                                  int valid_items)
     {
         if constexpr (!same<Few, NoShortcut>)
             if (k <= Few::most)

@@ -30,8 +30,8 @@ COOP_FUNCTION void keep_branch()
     asm volatile("");
 }
 
-// For a result that is used under a condition, so that it is computed by predication. The optimiser would apply
-// an identity to integers instead, which takes more instructions.
+// For a result that is used under a condition, so that it is computed by predication. The optimiser would
+// apply an identity to integers instead, which takes more instructions.
 template <class Operand>
 COOP_FUNCTION Operand predicated(Operand result)
 {

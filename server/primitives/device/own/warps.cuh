@@ -12,8 +12,8 @@ struct Warps {
     static const int instances = B::size / size;
     static const int lanes = 32, warps = Count;
 
-    // A kernel that computes a barrier's number is charged for all 16, and then only four of its blocks fit in
-    // a multiprocessor. Blocks of many groups are large enough not to mind.
+    // A kernel that computes a barrier's number is charged for all 16, and then only four of its blocks fit
+    // in a multiprocessor. Blocks of many groups are large enough not to mind.
     static const bool names_each = instances <= 4;
 
     static COOP_FUNCTION int rank()
@@ -44,17 +44,20 @@ struct Warps {
 
     static COOP_FUNCTION void sync()
     {
-        at_barrier([](int barrier) { asm volatile("bar.sync %0, %1;" : : "r"(barrier), "n"(size) : "memory"); });
+        at_barrier([](int barrier) {
+            asm volatile("bar.sync %0, %1;" : : "r"(barrier), "n"(size) : "memory");
+        });
     }
 
     static COOP_FUNCTION bool any(bool mine)
     {
         int vote = mine;
         at_barrier([&](int barrier) {
-            asm volatile("{.reg .pred p; setp.ne.b32 p, %0, 0; bar.red.or.pred p, %1, %2, p; selp.b32 %0, 1, 0, p;}"
-                         : "+r"(vote)
-                         : "r"(barrier), "n"(size)
-                         : "memory");
+            asm volatile(
+                "{.reg .pred p; setp.ne.b32 p, %0, 0; bar.red.or.pred p, %1, %2, p; selp.b32 %0, 1, 0, p;}"
+                : "+r"(vote)
+                : "r"(barrier), "n"(size)
+                : "memory");
         });
         return vote;
     }

@@ -97,8 +97,8 @@ static void print_op(FILE *out, const cJSON *op)
         print_option(out, op, option);
     print_params(out, op, false, "\nParameters\n");
     print_params(out, op, true, "\nFurther parameters, if named in \"with\"\n");
-    print_member(out, "\nWith {\"symbol\": NAME, \"state\": true}, a last parameter void *", op, "state_param",
-                 " is passed on to NAME.\n");
+    print_member(out, "\nWith {\"symbol\": NAME, \"state\": true}, a last parameter void *", op,
+                 "state_param", " is passed on to NAME.\n");
     print_member(out, "\nExample\n  ", op, "example", "\n");
 }
 

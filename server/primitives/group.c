@@ -119,11 +119,12 @@ static bool check_barriers(const Primitive *earlier, const Primitive *later, Coo
         return true;
     if (b->first_barrier > last_barrier(a) || a->first_barrier > last_barrier(b))
         return true;
-    return primitive_refuse(
-        later, problem, COOP_CODE_INVALID_VALUE, "first_barrier",
-        "the barriers %u to %u overlap %u to %u, which other groups take at %s; give each "
-        "shape of group its own",
-        b->first_barrier, last_barrier(b), a->first_barrier, last_barrier(a), earlier->pointer);
+    /* No default of the bundle's can mend this, so the field at fault is the primitive's own. */
+    return coop_fail_field(problem, COOP_CODE_INVALID_VALUE, later->pointer, "first_barrier",
+                           "the barriers %u to %u overlap %u to %u, which other groups take at %s; give each "
+                           "shape of group its own",
+                           b->first_barrier, last_barrier(b), a->first_barrier, last_barrier(a),
+                           earlier->pointer);
 }
 
 static const GroupKind warps_kind = {"group of warps", SHARES_TILE,   0,           "own/warps.cuh",

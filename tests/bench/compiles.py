@@ -80,6 +80,19 @@ def each_family():
         yield min(each, key=lambda result: result.ratio)
 
 
+def beyond_cub():
+    with Daemon() as daemon:
+        client = warm_client(daemon)
+        for name, (nearest, fields) in on_cub.BEYOND_CUB.items():
+            request = on_cub.request(nearest) | fields
+            plain, warm = race(
+                5,
+                partial(compile_plain, on_cub.source(nearest)),
+                lambda request=request: client.compile(novel(request)),
+            )
+            yield Result(f"New {name}, against CUB's `{nearest}`", warm, PLAIN, plain, at_least=25)
+
+
 def bundle_of_24():
     members = list(itertools.product(["load", "reduce", "exclusive_scan", "store"], on_cub.C_TYPES))
 
@@ -158,6 +171,7 @@ BENCHMARKS = [
     new_primitive,
     against_a_live_pch,
     each_family,
+    beyond_cub,
     bundle_of_24,
     first_request,
     edited_kernel,

@@ -69,6 +69,22 @@ OPS = {
     ),
 }
 
+# What CUB lacks races the op that one would build it on: its name, that op, and the rest of the request.
+BEYOND_CUB = {
+    "arg_reduce": ("reduce", {"op": "arg_reduce"}),
+    "sort": ("merge_sort", {"op": "sort"}),
+    "sorted topk": ("topk", {"sorted": True}),
+    "reverse scan": ("inclusive_scan", {"reverse": True}),
+    "segmented scan": ("inclusive_scan", {"with": ["heads"]}),
+    "select": ("exclusive_scan", {"op": "select"}),
+    "reduce_by_key": ("inclusive_scan", {"op": "reduce_by_key", "value_dtype": "int32"}),
+    "grid_prefix": ("exclusive_scan", {"op": "grid_prefix"}),
+    "next_tile": ("exclusive_scan", {"op": "next_tile"}),
+    "converting load": ("load", {"algorithm": None, "dtype": "float32", "memory_dtype": "bfloat16"}),
+    "sum on warps": ("reduce", {"group": "warps", "warps_per_group": 2}),
+    "scan on a cluster": ("inclusive_scan", {"group": "cluster", "cluster_dim": 4}),
+}
+
 FUNCTORS = """
 struct Less { template <class T> __device__ bool operator()(T a, T b) const { return a < b; } };
 struct Minus { template <class T> __device__ T operator()(T a, T b) const { return a - b; } };

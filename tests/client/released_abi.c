@@ -94,6 +94,8 @@ MEMBER(CoopPrimitiveInfo, storage_instances, 64, int64_t);
 MEMBER(CoopPrimitiveInfo, exclusive_offset, 72, int64_t);
 MEMBER(CoopPrimitiveInfo, param_count, 80, int);
 MEMBER(CoopPrimitiveInfo, implementation, 88, const char *);
+MEMBER(CoopPrimitiveInfo, state_bytes, 96, int64_t);
+MEMBER(CoopPrimitiveInfo, state_bytes_per_tile, 104, int64_t);
 
 MEMBER(CoopParamInfo, name, 0, const char *);
 MEMBER(CoopParamInfo, dtype, 8, const char *);

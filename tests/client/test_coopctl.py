@@ -81,6 +81,14 @@ def test_a_field_belongs_to_the_op_before_it(served):
     )
 
 
+def test_a_groups_fields_before_the_first_op_belong_to_all(served):
+    flags = "--arch sm_90 --dtype i32 --block-dim 64 --group cluster --cluster-dim 2x2 --op load --op sum"
+    flags += " --op sort --group warps --warps-per-group 2 --comparator.symbol less --comparator.state"
+    load, total, sort = (each["request"] for each in served.json("plan", *flags.split())["primitives"])
+    assert load["cluster_dim"] == total["cluster_dim"] == [2, 2, 1]
+    assert (sort["warps_per_group"], sort["comparator"]) == (2, {"symbol": "less", "state": True})
+
+
 def test_code_and_header_go_where_they_are_sent(served, daemon):
     payload, manifest = daemon.compile(SUM, OCTETS).body, daemon.compile(SUM).json
     report = served.text("compile", *SUM_FLAGS, "-o", "sum.ltoir", "--header", "sum.h")

@@ -117,7 +117,8 @@ static const char DESCRIPTION[] =
     "{\"symbol\":\"b\",\"declaration\":\"b();\",\"storage\":{\"owner\":\"none\"},"
     "\"params\":[{\"name\":\"items\",\"dtype\":{\"size\":12},\"pointer\":true,\"count\":4},{\"count\":null}]}"
     ","
-    "{\"symbol\":\"c\",\"declaration\":\"c();\",\"storage\":{\"owner\":\"caller\"}}]";
+    "{\"symbol\":\"c\",\"declaration\":\"c();\",\"storage\":{\"owner\":\"caller\"},"
+    "\"state\":{\"bytes\":256,\"bytes_per_tile\":128}}]";
 
 static Reply record_reply(const char *description)
 {
@@ -146,6 +147,9 @@ START_TEST(a_record_reads_as_an_artifact)
     const int64_t offsets[] = {0, -1, 48};
     for (int i = 0; i < 3; i++)
         ck_assert_int_eq(coop_artifact_primitive(artifact, i)->exclusive_offset, offsets[i]);
+    const CoopPrimitiveInfo *stateful = coop_artifact_primitive(artifact, 2);
+    ck_assert(stateful->state_bytes == 256 && stateful->state_bytes_per_tile == 128);
+    ck_assert_int_eq(coop_artifact_primitive(artifact, 0)->state_bytes, -1);
     const CoopParamInfo *items = coop_artifact_param(artifact, 1, 0);
     ck_assert_str_eq(items->dtype, "opaque");
     ck_assert(items->pointer && items->count == 4 && coop_artifact_param(artifact, 1, 1)->count == -1);

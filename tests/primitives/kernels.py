@@ -130,12 +130,16 @@ class Program:
         )
         params = [param for param in primitive["params"] if param["name"] != "storage"]
         assert set(inputs) <= {param["name"] for param in params}
+        if state := primitive.get("state"):
+            inputs = {"state": bytes(state["bytes"] + state["bytes_per_tile"])} | inputs
         buffers = [machine.allocate(pack(param, inputs.get(param["name"]), block_dim)) for param in params]
         machine.launch(*(buffer.start for buffer in buffers))
         return {p["name"]: unpack(p, machine.memory[b]) for p, b in zip(params, buffers, strict=True)}
 
 
 def pack(param, values, block_dim):
+    if isinstance(values, bytes):
+        return values
     values = [UNTOUCHED] if values is None else [values] if isinstance(values, int) else list(values)
     if param["count"]:
         values *= param["count"] * math.prod(block_dim) // len(values)

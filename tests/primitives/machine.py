@@ -166,6 +166,8 @@ class Thread:
         if name in ("shl", "shr"):
             distance = min(wrap(raw[1], "u32"), 64)
             return values[0] << distance if name == "shl" else values[0] >> distance
+        if name == "popc":
+            return values[0].bit_count()
         if name == "bfe":
             return wrap(values[0] >> raw[1] % 256, f"{kind[0]}{raw[2] % 256}")
         if name == "cvt":

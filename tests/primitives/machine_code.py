@@ -5,6 +5,7 @@ from support.cubin import sections
 BARRIER, END_COLLECTIVE, YIELD, BRANCH, WARPSYNC = 0x11D, 0x11B, 0x146, 0x147, 0x148
 EXIT, TRAP, SHUFFLE, REDUX = 0x14D, 0x15C, 0x189, 0x1C4
 TRUE = 7  # the predicate that always holds
+NEGATED = 8
 
 
 def field(instruction, first, width):
@@ -26,17 +27,27 @@ def distance(branch):
     return (words - (field(branch, 81, 1) << 56)) // 4
 
 
-def places_after(code, place):
-    """Where a warp that is split at `place` can be next, if it is still split."""
+def guard(instruction):
+    return field(instruction, 12, 4)
+
+
+def states_after(code, place, failed):
+    """Where a warp that is split at `place` can be next, if it is still split.
+
+    A group of warps picks its barrier with a predicate, which also guards the WARPSYNC before that barrier.
+    So `failed` is the guard that kept this warp from one, since its last branch.
+    """
     instruction = code[place]
-    unguarded = field(instruction, 12, 4) == TRUE
+    certain = guard(instruction) == TRUE
     if opcode(instruction) == BRANCH:
         if_split = field(instruction, 33, 1)  # BRA.DIV
-        falls = not if_split and not (unguarded and field(instruction, 87, 4) == TRUE)
-        return [place + 1 + distance(instruction), *[place + 1] * falls]
+        falls = not if_split and not (certain and field(instruction, 87, 4) == TRUE)
+        return [(place + 1 + distance(instruction), None), *[(place + 1, None)] * falls]
     if opcode(instruction) == WARPSYNC and field(instruction, 86, 1):  # joins only up to END_COLLECTIVE
-        return [next(end for end in range(place, len(code)) if opcode(code[end]) == END_COLLECTIVE)]
-    return [] if unguarded and opcode(instruction) in (WARPSYNC, EXIT, TRAP) else [place + 1]
+        return [(next(end for end in range(place, len(code)) if opcode(code[end]) == END_COLLECTIVE), None)]
+    if opcode(instruction) == WARPSYNC:
+        return [] if certain or guard(instruction) ^ NEGATED == failed else [(place + 1, guard(instruction))]
+    return [] if certain and opcode(instruction) in (EXIT, TRAP) else [(place + 1, failed)]
 
 
 def meetings_while_split(code):
@@ -44,11 +55,12 @@ def meetings_while_split(code):
 
     ptxas puts a YIELD in every loop that waits, and from there the lanes that are done may run ahead.
     """
-    ahead = [place for place, instruction in enumerate(code) if opcode(instruction) == YIELD]
+    ahead = [(place, None) for place, instruction in enumerate(code) if opcode(instruction) == YIELD]
     assert ahead, "the kernel never waits"
     reached = set(ahead)
     while ahead:
-        new = set(places_after(code, ahead.pop())) - reached
+        new = set(states_after(code, *ahead.pop())) - reached
         reached |= new
         ahead += new
-    return sorted(place for place in reached if opcode(code[place]) in (BARRIER, SHUFFLE, REDUX))
+    executed = {place for place, failed in reached if guard(code[place]) != failed}
+    return sorted(place for place in executed if opcode(code[place]) in (BARRIER, SHUFFLE, REDUX))

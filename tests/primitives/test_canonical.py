@@ -26,6 +26,15 @@ LOAD = {"op": "load", "algorithm": "warp_transpose", "with": ["valid_items", "of
             {"op": "sum", "group": "WARP", "warp_width": 32.0, "auto_sync": True},
         ),
         (LOAD, LOAD | {"algorithm": "Warp-Transpose", "with": ["OFFSET", "valid_items", "offset"]}),
+        (
+            {"op": "sum", "group": "warps", "warps_per_group": 2},
+            {"op": "sum", "group": "Warps", "warps_per_group": "2", "first_barrier": 1},
+        ),
+        (
+            {"op": "sum", "group": "cluster", "cluster_dim": 2},
+            {"op": "sum", "group": "cluster", "cluster_dim": ["2", 1, 1]},
+        ),
+        ({"op": "load", "memory_dtype": "bfloat16"}, {"op": "load", "memory_dtype": "torch.bfloat16"}),
         ({"op": "load", "with": ["offset"]}, {"op": "load", "with": "offset"}),
         ({"op": "load"}, {"op": "load", "storage": "caller", "auto_sync": False}),
         ({"op": "histogram", "bins": 9}, {"op": "histogram", "bins": "9", "counter_dtype": "unsigned"}),
@@ -60,7 +69,13 @@ def test_every_field_changes_the_key_and_the_default_symbol(plan):
         {"group": "thread"},
         {"group": "warp"},
         {"group": "warp", "warp_width": 1},
+        {"group": "warps", "warps_per_group": 2},
+        {"group": "warps", "warps_per_group": 4},
+        {"group": "warps", "warps_per_group": 2, "first_barrier": 3},
+        {"group": "cluster", "cluster_dim": 2},
+        {"group": "cluster", "cluster_dim": [1, 2]},
         {"operator": "max"},
+        {"operator": {"symbol": "sum", "state": True}},
         {"operator": {"symbol": "sum"}},
         {"operator": {"symbol": "Sum"}},
         {"operator": {"symbol": "sum"}, "dtype": {"size": 4, "align": 4}},
@@ -90,7 +105,7 @@ def test_a_canonical_request_is_its_own_canonical_form(daemon, catalogue, plan):
 
 
 def test_the_catalogues_defaults_are_the_real_ones(catalogue, plan):
-    assert len(catalogue) == 16
+    assert len(catalogue) == 22
     for family in catalogue:
         required = {option["name"] for option in family["options"] if option["required"]} | {"op", "group"}
         bare = {name: value for name, value in family["example"].items() if name in required}
@@ -141,16 +156,38 @@ def test_the_catalogues_defaults_are_the_real_ones(catalogue, plan):
             "const int* values, const unsigned* lengths, int* results, unsigned long long* total, "
             "long long offset",
         ),
+        (
+            {"op": "load", "memory_dtype": "i8", "with": ["stride", "offset"]},
+            "const signed char* source, int* items, long long offset, long long stride",
+        ),
+        (
+            {"op": "arg_reduce", "with": ["indices", "valid_items"]},
+            "const int* items, int* result, long long* index, long long valid_items, const long long* indices",
+        ),
+        (
+            {"op": "inclusive_sum", "with": ["heads", "aggregate"]},
+            "const int* items, int* results, int* aggregate, const int* heads",
+        ),
+        (
+            {"op": "select", "value_dtype": "f32", "with": ["valid_items"]},
+            "const int* items, const int* flags, int* results, int* count, const float* values, "
+            "float* value_results, long long valid_items",
+        ),
+        (
+            {"op": "reduce_by_key", "value_dtype": "f32"},
+            "const int* keys, const float* values, int* unique_keys, float* aggregates, int* count",
+        ),
+        ({"op": "sort", "comparator": {"symbol": "g", "state": True}}, "int* keys, void* state"),
+        ({"op": "grid_prefix"}, "void* state, long long tile, const int* aggregate, int* prefix"),
+        ({"op": "next_tile"}, "void* state, long long* tile"),
     ],
 )
 def test_released_signatures(plan, fields, signature):
     manifest = plan(symbol="f", **fields)
     primitive = manifest["primitives"][0]
-    assert (
-        manifest["header"]
-        == primitive["declaration"] + "\n"
-        == f'extern "C" __device__ void f({signature});\n'
-    )
+    assert primitive["declaration"] == f'extern "C" __device__ void f({signature});'
+    declared = [each["declaration"] for each in (*manifest["externs"], primitive)]
+    assert set(manifest["header"].splitlines()) <= set(declared) and declared[-1] in manifest["header"]
     assert [param["name"] for param in primitive["params"]] == [p.split()[-1] for p in signature.split(",")]
 
 

@@ -82,6 +82,8 @@ def test_each_family_compiles_alone(daemon, catalogue, dtype):
         request = (
             family["example"] | {"dtype": asked} | {name: {"symbol": name + "_of"} for name in functions}
         )
+        if family["op"] == "grid_prefix":
+            request["with"] = ["initial_value"]
         statuses[family["op"]] = daemon.post("/v1/compile", request).status
     assert takers and statuses == {family["op"]: 200 for family in takers}
 
@@ -107,7 +109,7 @@ def test_cuda_12_compiles_and_links_every_family(start_daemon, catalogue):
     assert_inlined(program)
     target = {"arch": "sm_80", "linker": "12.9"}
     assert_inlined(Program(daemon, target | {"block_dim": 256, "primitives": KNOWN_TO_CUB}))
-    sampler = Sampler(daemon, catalogue, 12)
+    sampler = Sampler(daemon, catalogue, 12, "sm_80")
     for block_dim in [17, 64] * (ROUNDS // 2):
         assert_compiles(daemon, target | {"primitives": sampler.bundle(block_dim)})
 

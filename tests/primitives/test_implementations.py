@@ -46,7 +46,7 @@ def test_a_unit_includes_only_what_its_bundle_names(plan):
 
     prelude = ["dtypes", "groups"]
     assert included(SCAN, {"op": "exclusive_sum"}, {"op": "sum"}) == [*prelude, "own/scan", "own/reduce"]
-    assert included(SCAN, {"op": "radix_rank"}) == ["cub/prelude", "own/scan", "cub/radix_rank"]
+    assert included(SCAN, {"op": "radix_rank"}) == ["cub/prelude", "groups", "own/scan", "cub/radix_rank"]
 
 
 def test_no_header_outside_cub_includes_anything_but_its_like():

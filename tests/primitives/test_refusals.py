@@ -6,6 +6,8 @@ import pytest
 
 OPAQUE = {"size": 12, "align": 4}
 SUM = {"op": "sum"}
+WARPS = SUM | {"group": "warps", "warps_per_group": 2}
+CLUSTER = SUM | {"group": "cluster", "cluster_dim": 2}
 INVALID, MISSING = "invalid_value", "missing_field"
 UNKNOWN, INAPPLICABLE = "unknown_field", "inapplicable_field"
 
@@ -39,7 +41,28 @@ REFUSALS = [
     (SUM | {"group": "warp", "warp_width": 7}, INVALID, "/warp_width", "1, 2, 4, 8, 16 or 32"),
     (SUM | {"group": "warp", "warp_width": 16, "block_dim": 48}, INVALID, "/block_dim", "multiple of 32"),
     (SUM | {"warp_width": 16}, INAPPLICABLE, "/warp_width", '"group": "warp"'),
+    (WARPS | {"warps_per_group": None}, MISSING, "/warps_per_group", "warps"),
+    (WARPS | {"warps_per_group": 3}, INVALID, "/warps_per_group", "must divide the block's 4 warps"),
+    (WARPS | {"block_dim": 1024}, INVALID, "/warps_per_group", "named barriers for only 15"),
+    (WARPS | {"first_barrier": 15}, INVALID, "/first_barrier", "use at most 14"),
+    (WARPS | {"first_barrier": 0}, INVALID, "/first_barrier", "1 to 15"),
+    (WARPS | {"op": "histogram", "bins": 4}, INVALID, "/group", '"block"'),
+    (SUM | {"warps_per_group": 2}, INAPPLICABLE, "/warps_per_group", '"group": "warps"'),
+    (CLUSTER | {"cluster_dim": None}, MISSING, "/cluster_dim", "cluster"),
+    (CLUSTER | {"cluster_dim": [4, 8]}, INVALID, "/cluster_dim", "at most 16"),
+    (CLUSTER | {"arch": "sm_80"}, INVALID, "/group", "needs sm_90 or later"),
+    (CLUSTER | {"op": "sort"}, INVALID, "/group", '"block"'),
     # Dtypes.
+    (SUM | {"dtype": "float8_e5m2"}, INVALID, "/dtype", "exists only in memory"),
+    ({"op": "load", "memory_dtype": OPAQUE}, INVALID, "/memory_dtype", "must be a number"),
+    (
+        {"op": "load", "dtype": OPAQUE, "memory_dtype": "int8"},
+        INVALID,
+        "/memory_dtype",
+        "only numbers convert",
+    ),
+    ({"op": "arg_reduce", "dtype": "complex64"}, INVALID, "/dtype", "order"),
+    ({"op": "reduce_by_key"}, MISSING, "/value_dtype", "dtype"),
     (SUM | {"dtype": None}, MISSING, "/dtype", "float32"),
     (SUM | {"dtype": "int"}, INVALID, "/dtype", "int32 in C and int64 in Python"),
     (SUM | {"dtype": "Float"}, INVALID, "/dtype", "float32 in C and float64 in Python"),
@@ -77,7 +100,14 @@ REFUSALS = [
     ),
     ({"op": "inclusive_sum", "algorithm": "warp_scans", "block_dim": 48}, INVALID, "/block_dim", '"raking"'),
     ({"op": "reduce_batched"}, INVALID, "/group", 'use "warp"'),
-    ({"op": "radix_sort", "group": "warp"}, INVALID, "/group", 'use "block"'),
+    ({"op": "radix_rank", "group": "warp"}, INVALID, "/group", 'use "block"'),
+    (WARPS | {"algorithm": "raking"}, INAPPLICABLE, "/algorithm", "warps"),
+    (
+        {"op": "inclusive_sum", "reverse": True, "algorithm": "warp_scans"},
+        INVALID,
+        "/algorithm",
+        "is one of CUB's",
+    ),
     ({"op": "exchange"}, MISSING, "/mode", "striped_to_blocked"),
     (
         {"op": "exchange", "mode": "scatter_to_blocked", "group": "warp"},
@@ -87,7 +117,10 @@ REFUSALS = [
     ),
     ({"op": "exchange", "mode": "blocked_to_warp_striped", "block_dim": 48}, INVALID, "/block_dim", "32"),
     ({"op": "shuffle", "mode": "rotate", "items_per_thread": 2}, INVALID, "/items_per_thread", "take 1"),
-    *[({"op": "merge_sort", "block_dim": n}, INVALID, "/block_dim", "radix_sort") for n in (17, 33, 96)],
+    *[
+        ({"op": "merge_sort", "block_dim": n}, INVALID, "/block_dim", "sort takes every size")
+        for n in (17, 33, 96)
+    ],
     ({"op": "radix_sort", "block_dim": 256, "items_per_thread": 256}, INVALID, "/items_per_thread", "65535"),
     ({"op": "radix_rank", "radix_bits": 9}, INVALID, "/radix_bits", "1 to 8"),
     ({"op": "histogram"}, MISSING, "/bins", "65536"),
@@ -102,6 +135,13 @@ REFUSALS = [
     ({"op": "exclusive_scan", "operator": "max"}, INVALID, "/with", "initial_value"),
     ({"op": "exchange", "mode": "blocked_to_striped", "with": ["flags"]}, INVALID, "/with", "scatter_to"),
     ({"op": "adjacent_difference", "with": ["successor"]}, INVALID, "/with", "mode right"),
+    (
+        {"op": "exclusive_scan", "operator": "max", "with": ["running_prefix", "heads"]},
+        INVALID,
+        "/with",
+        "each segment's first result",
+    ),
+    ({"op": "grid_prefix", "operator": "max"}, INVALID, "/with", "needs initial_value"),
     (SUM | {"auto_sync": False}, INVALID, "/auto_sync", '"storage": "caller"'),
     (SUM | {"group": "warp", "storage": "caller"}, INVALID, "/storage", "block"),
     ({"op": "load", "group": "thread", "auto_sync": False}, INVALID, "/auto_sync", "block"),
@@ -125,6 +165,24 @@ REFUSALS = [
         INVALID,
         "/primitives/1/symbol",
         "/primitives/0",
+    ),
+    (
+        {"primitives": [WARPS, WARPS | {"warps_per_group": 1}]},
+        INVALID,
+        "/primitives/1/first_barrier",
+        "overlap",
+    ),
+    (
+        {"primitives": [CLUSTER, CLUSTER | {"cluster_dim": 4}]},
+        INVALID,
+        "/primitives/1/cluster_dim",
+        "one cluster_dim",
+    ),
+    (
+        {"primitives": [reduce_by("f"), {"op": "reduce", "operator": {"symbol": "f", "state": True}}]},
+        INVALID,
+        "/primitives/1/operator",
+        'both with "state" and without',
     ),
     (reduce_by("f", symbol="f"), INVALID, "/symbol", "operator"),
     (

@@ -37,6 +37,13 @@ def test_a_plan_has_symbols_and_source_but_no_code(client):
         plan.save()
 
 
+def test_only_a_look_back_has_a_state_to_size(client):
+    prefix, total = coop.plan(["grid_prefix", "sum"], arch="sm_90", dtype="int32", block_dim=128).primitives
+    assert (prefix.state_bytes(0), prefix.state_bytes(1000)) == (256, 256 + 1000 * 128)
+    with pytest.raises(coop.Error, match="reduce keeps no state"):
+        total.state_bytes(1)
+
+
 def test_python_spellings_give_one_key(client):
     from numba import float32
 

@@ -1,11 +1,10 @@
-"""Checks each kernel of the gallery, and times it beside PyTorch and CUB. Arguments name the kernels to keep."""
+"""Checks each kernel of the gallery, and times it beside PyTorch and CUB. Arguments name those to run."""
 
 import statistics
 import sys
 
 import coopclient as coop
 import torch
-
 from gallery import arrays, rows
 from gallery.cases import CASES
 from gallery.gpu import Kernel, microseconds

@@ -1,4 +1,4 @@
-"""The races of the kernels that work on one whole array. Every result is checked, and is exact in any order."""
+"""The races of the kernels on one whole array. Every result is checked, and is exact in any order."""
 
 import ctypes
 import functools
@@ -7,10 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from gallery.gpu import Race, as_argument
 from support.daemon import BUILD
 from support.toolkits import CUDA
-
-from gallery.gpu import Race, as_argument
 
 
 @functools.cache

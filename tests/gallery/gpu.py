@@ -1,6 +1,7 @@
 """Launches a cubin on PyTorch's tensors, and times things side by side."""
 
 import ctypes
+import itertools
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -61,5 +62,5 @@ def microseconds(entrants):
         entrant()
         mark.record()
     torch.cuda.synchronize()
-    times = [1000 * start.elapsed_time(end) for start, end in zip(marks, marks[1:], strict=False)]
+    times = [1000 * start.elapsed_time(end) for start, end in itertools.pairwise(marks)]
     return [statistics.median(times[i :: len(entrants)]) for i in range(len(entrants))]

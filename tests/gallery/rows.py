@@ -1,10 +1,9 @@
-"""The races of the kernels that work on rows. References are in float64 on the host, for a sample of the rows."""
+"""The races of the kernels on rows. References are in float64 on the host, for a sample of the rows."""
 
 import numpy as np
 import torch
-from torch.nn import functional
-
 from gallery.gpu import Race
+from torch.nn import functional
 
 ITEMS = 1 << 26  # of all rows together, which is far more than a GPU's caches hold
 EPSILON = 1e-5

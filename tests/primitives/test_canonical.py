@@ -162,7 +162,8 @@ def test_the_catalogues_defaults_are_the_real_ones(catalogue, plan):
         ),
         (
             {"op": "arg_reduce", "with": ["indices", "valid_items"]},
-            "const int* items, int* result, long long* index, long long valid_items, const long long* indices",
+            "const int* items, int* result, long long* index, long long valid_items, "
+            "const long long* indices",
         ),
         (
             {"op": "inclusive_sum", "with": ["heads", "aggregate"]},

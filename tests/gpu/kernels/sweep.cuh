@@ -109,12 +109,13 @@ struct Frame {
     }
 
     // An idle group stays away until its sibling is done, so a barrier that counts on it cannot complete.
+    // Its patience has to outlast a sort under racecheck.
     INLINE bool idles() const
     {
         if (GroupSize == Threads || !header().idle)
             return false;
         const volatile FrameHeader *sibling = (FrameHeader *)of((thread_rank() / GroupSize ^ 1) * GroupSize);
-        for (int patience = 1 << 18; !sibling->returned; patience--)
+        for (int patience = 1 << 21; !sibling->returned; patience--)
             if (patience == 0) {
                 header().fault = SIBLING_NEVER_RETURNED;
                 break;

@@ -44,3 +44,5 @@ const Bundle *bundle_read(const char *path, CoopBytes *file);
 
 /* Launches one member of a file's bundle, or ALL_TOGETHER, and compares with the references. */
 Verdict bundle_run(const Bundle *built, int member, CoopBytes *report);
+/* The same for the members whose bits are set. */
+Verdict bundle_run_some(const Bundle *built, unsigned members, CoopBytes *report);

@@ -31,7 +31,7 @@ static uint64_t seed_of(const Spec *spec, uint64_t seed)
     return own + seed;
 }
 
-static bool start(Launch *launch, const Bundle *built, int member, CoopBytes *report)
+static bool start(Launch *launch, const Bundle *built, unsigned members, CoopBytes *report)
 {
     launch->kernel = (Kernel){.blocks = BLOCKS, .dynamic_shared = built->dynamic_shared};
     spec_dimensions(built->specs, BLOCK_DIM, launch->kernel.block_dim);
@@ -43,10 +43,10 @@ static bool start(Launch *launch, const Bundle *built, int member, CoopBytes *re
     if (!kernel_load(&launch->kernel, built + 1, report))
         return false;
     for (int i = 0; i < built->count; i++) {
-        if (member != ALL_TOGETHER && member != i)
+        if (!(members >> i & 1))
             continue;
         Trial *trial = &launch->trials[i];
-        *trial = trial_prepare(&built->specs[i], seed_of(&built->specs[i], built->seed + (member == i)));
+        *trial = trial_prepare(&built->specs[i], seed_of(&built->specs[i], built->seed + (members == 1u << i)));
         if (!gpu_upload(&launch->images[i], trial->before, trial->device_size, report))
             return false;
     }
@@ -63,10 +63,10 @@ static Verdict judge_trap(CUresult ending, CoopBytes *report)
     return trapped ? PASSED : FAILED;
 }
 
-Verdict bundle_run(const Bundle *built, int member, CoopBytes *report)
+Verdict bundle_run_some(const Bundle *built, unsigned members, CoopBytes *report)
 {
     AUTO(launch_clear) Launch launch = {0};
-    if (!start(&launch, built, member, report))
+    if (!start(&launch, built, members, report))
         return FAILED;
     CUresult ending = driver.cuStreamSynchronize(NULL);
     if (has(built->specs, TRAP))
@@ -84,9 +84,14 @@ Verdict bundle_run(const Bundle *built, int member, CoopBytes *report)
         trial_expect(trial);
         if (trial_judge(trial, report))
             continue;
-        if (member == ALL_TOGETHER)
+        if (members != 1u << i)
             coop_bytes_printf(report, "    (that was number %d)\n", i);
         verdict = FAILED;
     }
     return verdict;
+}
+
+Verdict bundle_run(const Bundle *built, int member, CoopBytes *report)
+{
+    return bundle_run_some(built, member == ALL_TOGETHER ? ~0u : 1u << member, report);
 }

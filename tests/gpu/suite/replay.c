@@ -5,17 +5,25 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { FILES_PER_PROCESS = 3, SANITIZER_LIMIT = 300, OUTPUT_SHOWN = 16000 };
+enum { FILES_PER_PROCESS = 3, SANITIZER_LIMIT = 300, OUTPUT_SHOWN = 16000, MOST_WARPS = 32 };
 
 static const char *const tools[] = {"racecheck", "memcheck", "synccheck"};
 
+/* CUDA 13.0's racecheck reports races across a barrier whose threads have passed unequal numbers of named
+ * barriers, as they have after an idle group. So each size of `warps` runs apart from the other members. */
 static bool replay_bundle(const char *path, CoopBytes *report)
 {
     AUTO_BYTES CoopBytes file = {0}, name = {0};
     const Bundle *built = bundle_read(path, &file);
     bundle_name(&name, built, ALL_TOGETHER);
     puts(coop_bytes_text(&name));
-    return bundle_run(built, ALL_TOGETHER, report) == PASSED;
+    unsigned by_size[MOST_WARPS + 1] = {0};
+    for (int i = 0; i < built->count; i++)
+        by_size[number(&built->specs[i], WARPS_PER_GROUP, 0)] |= 1u << i;
+    for (int size = 0; size <= MOST_WARPS; size++)
+        if (by_size[size] && bundle_run_some(built, by_size[size], report) != PASSED)
+            return false;
+    return true;
 }
 
 int replay_here(char *const *paths, int count)

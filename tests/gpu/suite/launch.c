@@ -46,7 +46,8 @@ static bool start(Launch *launch, const Bundle *built, unsigned members, CoopByt
         if (!(members >> i & 1))
             continue;
         Trial *trial = &launch->trials[i];
-        *trial = trial_prepare(&built->specs[i], seed_of(&built->specs[i], built->seed + (members == 1u << i)));
+        *trial =
+            trial_prepare(&built->specs[i], seed_of(&built->specs[i], built->seed + (members == 1u << i)));
         if (!gpu_upload(&launch->images[i], trial->before, trial->device_size, report))
             return false;
     }

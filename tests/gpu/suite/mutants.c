@@ -91,7 +91,7 @@ static const Mutant mutants[] = {
      "inclusive_scan operator=affine"},
 
     {"a group of warps has no barrier", "bar.sync %0, %1;", "", "racecheck", "reduce" WARPS},
-    {"groups of warps share one slice", "unsigned(B::rank()) / size", "0", NULL, "sort" WARPS},
+    {"groups of warps share one slice", "slices[G::index()]", "slices[0]", "racecheck", "sort" WARPS},
     {"a cluster's blocks all read the first's total", "G::read(scratch->total, block)",
      "G::read(scratch->total, 0)", NULL, "reduce" CLUSTER},
     {"a cluster's blocks are combined out of order", "join(true, before, within)",

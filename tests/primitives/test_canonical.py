@@ -188,7 +188,7 @@ def test_released_signatures(plan, fields, signature):
     primitive = manifest["primitives"][0]
     assert primitive["declaration"] == f'extern "C" __device__ void f({signature});'
     declared = [each["declaration"] for each in (*manifest["externs"], primitive)]
-    assert set(manifest["header"].splitlines()) <= set(declared) and declared[-1] in manifest["header"]
+    assert manifest["header"] == "\n".join(declared) + "\n"
     assert [param["name"] for param in primitive["params"]] == [p.split()[-1] for p in signature.split(",")]
 
 

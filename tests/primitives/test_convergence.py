@@ -65,10 +65,10 @@ def test_the_bits_of_an_address_leave_no_warp_split(daemon, op, dtype, items):
 def test_no_family_leaves_a_warp_split(daemon, catalogue, seed):
     sampler = Sampler(daemon, catalogue, seed)
     for request in sampler.bundle(sampler.random.choice([32, 96, 128, 256])):
-        if daemon.post("/v1/compile", {"arch": "sm_90"} | request).json.get("code") == "scratch_too_large":
-            continue
         # ptxas gives a logical warp's every shuffle a test of its own, which itself takes a REDUX.
-        assert_joined(daemon, request | ({"warp_width": 32} if request["group"] == "warp" else {}))
+        asked = request | {"arch": "sm_90"} | ({"warp_width": 32} if request["group"] == "warp" else {})
+        if daemon.post("/v1/compile", asked).json.get("code") != "scratch_too_large":
+            assert_joined(daemon, asked)
 
 
 def test_a_callers_tests_of_bits_are_safe_with_the_manuals_syncwarp(daemon):

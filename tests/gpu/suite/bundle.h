@@ -42,7 +42,5 @@ bool bundle_build(Bundle bundle, const char *arch, const CoopArtifact *artifact,
 /* Reads a file, whose start is then a Bundle. */
 const Bundle *bundle_read(const char *path, CoopBytes *file);
 
-/* Launches one member of a file's bundle, or ALL_TOGETHER, and compares with the references. */
-Verdict bundle_run(const Bundle *built, int member, CoopBytes *report);
-/* The same for the members whose bits are set. */
-Verdict bundle_run_some(const Bundle *built, unsigned members, CoopBytes *report);
+/* Launches the members of a file's bundle whose bits are set, and compares with the references. */
+Verdict bundle_run(const Bundle *built, unsigned members, CoopBytes *report);

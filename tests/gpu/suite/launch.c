@@ -64,7 +64,7 @@ static Verdict judge_trap(CUresult ending, CoopBytes *report)
     return trapped ? PASSED : FAILED;
 }
 
-Verdict bundle_run_some(const Bundle *built, unsigned members, CoopBytes *report)
+Verdict bundle_run(const Bundle *built, unsigned members, CoopBytes *report)
 {
     AUTO(launch_clear) Launch launch = {0};
     if (!start(&launch, built, members, report))
@@ -90,9 +90,4 @@ Verdict bundle_run_some(const Bundle *built, unsigned members, CoopBytes *report
         verdict = FAILED;
     }
     return verdict;
-}
-
-Verdict bundle_run(const Bundle *built, int member, CoopBytes *report)
-{
-    return bundle_run_some(built, member == ALL_TOGETHER ? ~0u : 1u << member, report);
 }

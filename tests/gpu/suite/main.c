@@ -18,7 +18,8 @@ static const char usage[] =
     "  --spec TEXT        sweep this spec alone; repeatable\n"
     "  --sanitized N      specs of each op for compute-sanitizer; 0 for none (12)\n"
     "  --directory DIR    where built kernels go (build/gpu)\n"
-    "  --replay FILE...   run kernels that were built there\n";
+    "  --replay FILE...   run kernels that were built there\n"
+    "  --replay-apart     the same, with each size of warps launched alone, for racecheck\n";
 
 static const struct {
     const char *name;
@@ -52,6 +53,7 @@ static void read_options(int argc, char **argv, Suite *suite)
         {"sanitized", required_argument, NULL, 'z'},
         {"directory", required_argument, NULL, 'd'},
         {"replay", no_argument, NULL, 'r'},
+        {"replay-apart", no_argument, NULL, 'R'},
         {"compile-for", required_argument, NULL, 'c'},
         {"help", no_argument, NULL, 'h'},
         {0},
@@ -91,7 +93,8 @@ static void read_options(int argc, char **argv, Suite *suite)
             suite->directory = optarg;
             break;
         case 'r':
-            exit(replay_here(argv + optind, argc - optind));
+        case 'R':
+            exit(replay_here(argv + optind, argc - optind, option == 'R'));
         default:
             fputs(usage, option == 'h' ? stdout : stderr);
             exit(option == 'h' ? 0 : 2);

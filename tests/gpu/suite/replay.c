@@ -10,8 +10,8 @@ enum { FILES_PER_PROCESS = 3, SANITIZER_LIMIT = 300, OUTPUT_SHOWN = 16000, MOST_
 static const char *const tools[] = {"racecheck", "memcheck", "synccheck"};
 
 /* CUDA 13.0's racecheck reports races across a barrier whose threads have passed unequal numbers of named
- * barriers, as they have after an idle group. So each size of `warps` runs apart from the other members. */
-static bool replay_bundle(const char *path, CoopBytes *report)
+ * barriers, as they have after an idle group. So for it each size of `warps` runs `apart` from the rest. */
+static bool replay_bundle(const char *path, bool apart, CoopBytes *report)
 {
     AUTO_BYTES CoopBytes file = {0}, name = {0};
     const Bundle *built = bundle_read(path, &file);
@@ -19,20 +19,20 @@ static bool replay_bundle(const char *path, CoopBytes *report)
     puts(coop_bytes_text(&name));
     unsigned by_size[MOST_WARPS + 1] = {0};
     for (int i = 0; i < built->count; i++)
-        by_size[number(&built->specs[i], WARPS_PER_GROUP, 0)] |= 1u << i;
+        by_size[apart ? number(&built->specs[i], WARPS_PER_GROUP, 0) : 0] |= 1u << i;
     for (int size = 0; size <= MOST_WARPS; size++)
-        if (by_size[size] && bundle_run_some(built, by_size[size], report) != PASSED)
+        if (by_size[size] && bundle_run(built, by_size[size], report) != PASSED)
             return false;
     return true;
 }
 
-int replay_here(char *const *paths, int count)
+int replay_here(char *const *paths, int count, bool apart)
 {
     int status = REPLAY_CLEAN;
     for (int i = 0; i < count && !gpu_is_broken(); i++) {
         AUTO_BYTES CoopBytes report = {0};
         bool is_case = coop_starts_with(basename(paths[i]), CASE_FILE);
-        if (!(is_case ? replay_case : replay_bundle)(paths[i], &report))
+        if (!(is_case ? replay_case(paths[i], &report) : replay_bundle(paths[i], apart, &report)))
             status = REPLAY_WRONG;
         fputs(coop_bytes_text(&report), stdout);
     }
@@ -44,9 +44,10 @@ int replay(const char *tool, char *const *paths, int count, CoopBytes *output)
     enum { SANITIZER_WORDS = 7 };
     AUTO_FREE char *self = must(realpath("/proc/self/exe", NULL));
     AUTO_FREE char *flagged = must(coop_format("--error-exitcode=%d", REPLAY_FLAGGED));
+    const char *option = tool && strcmp(tool, "racecheck") == 0 ? "--replay-apart" : "--replay";
     const char *arguments[SANITIZER_WORDS + 3 + FILES_PER_PROCESS] = {
-        "compute-sanitizer", "--tool", tool, flagged,   "--print-limit=3",
-        "--show-backtrace",  "device", self, "--replay"};
+        "compute-sanitizer", "--tool", tool, flagged, "--print-limit=3",
+        "--show-backtrace",  "device", self, option};
     memcpy(arguments + SANITIZER_WORDS + 2, paths, count * sizeof *paths);
     return run_program(tool ? arguments : arguments + SANITIZER_WORDS, output);
 }

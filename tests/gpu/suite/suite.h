@@ -48,8 +48,8 @@ extern const char *const chosen_specs[], *const trapping_specs[];
 
 enum { REPLAY_CLEAN = 0, REPLAY_WRONG = 1, REPLAY_FLAGGED = 3 };
 
-/* The body of `gpu-test --replay FILE...`. */
-int replay_here(char *const *paths, int count);
+/* The body of `gpu-test --replay FILE...` and of `--replay-apart`. */
+int replay_here(char *const *paths, int count, bool apart);
 /* Starts that under `tool`, or bare if it is NULL, and returns its status. */
 int replay(const char *tool, char *const *paths, int count, CoopBytes *output);
 /* Runs the files under each tool, and frees their paths. */

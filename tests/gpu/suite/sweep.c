@@ -74,7 +74,8 @@ static Verdict run_job(void *context, int job, CoopBytes *report)
         coop_bytes_puts(report, "    this GPU has too little shared memory\n");
         return SKIPPED;
     }
-    return bundle_run(built, batch->runs[job] % RUNS_PER_BUNDLE - 1, report);
+    int member = batch->runs[job] % RUNS_PER_BUNDLE - 1;
+    return bundle_run(built, member == ALL_TOGETHER ? ~0u : 1u << member, report);
 }
 
 static void name_run(void *context, int job, CoopBytes *name)

@@ -129,6 +129,10 @@ components:
               sha256: {$ref: "#/components/schemas/Digest"}
               shared_bytes: {type: integer}
               log: {type: string, description: The compiler's warnings; links only.}
+              lowered_names:
+                type: object
+                description: The symbol of each of a link's name_expressions.
+                additionalProperties: {type: string}
         application/octet-stream:
           schema: {description: The payload alone.}
         application/vnd.coop.record:
@@ -238,6 +242,13 @@ components:
             debug: {type: boolean, default: false}
             max_registers: {type: integer, minimum: 16, maximum: 255}
             std: {enum: [17, 20], default: 17}
+            fast_math: {type: boolean, default: false}
+            default_device: {type: boolean, default: false}
+            defines:
+              type: object
+              maxProperties: 256
+              additionalProperties: {type: [string, integer, boolean]}
+            name_expressions: {type: array, maxItems: 256, items: {type: string}}
 
     Manifest:
       type: object
@@ -345,7 +356,21 @@ components:
                 description: The fields that only one kind of group has, by its name.
                 additionalProperties: {type: array, items: {type: string}}
               options: {type: array, items: {type: object, required: [name, type, summary]}}
-              params: {type: array, items: {type: object, required: [name, summary, direction]}}
+              params:
+                type: array
+                items:
+                  type: object
+                  required: [name, summary, direction, role]
+                  properties:
+                    role: {enum: [integer, value, items, flags, memory, state, result, output]}
+                    extent:
+                      type: object
+                      description: Absent for one element, and for the group's memory.
+                      required: [field, as_bits, spread]
+                      properties:
+                        field: {type: string, description: The field of the request that gives the count.}
+                        as_bits: {type: boolean, description: The count is 2 to that power.}
+                        spread: {type: boolean, description: "It is divided by the group's threads, rounding up."}
               state_param: {type: string, description: The last parameter, if a function of the caller's has state.}
               with: {type: array, items: {type: string}}
               example: {$ref: "#/components/schemas/Request"}

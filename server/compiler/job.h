@@ -1,7 +1,7 @@
 /* The work that a zygote's forks do, as both ends see it.
  *
  *   compile = source CompileSettings
- *   link    = LinkSettings {InputType name data}
+ *   link    = LinkSettings expressions {InputType name data}
  *   reply   = JobReport log layout payload
  */
 #pragma once
@@ -41,10 +41,10 @@ typedef struct CompileSettings {
     uint32_t seed;
 } CompileSettings;
 
-enum { LINK_MAX_INPUTS = 256 };
+enum { LINK_MAX_INPUTS = 256, LINK_MAX_EXPRESSIONS = 256 };
 
 typedef struct LinkOptions {
-    bool ftz, prec_div, prec_sqrt, fma, debug;
+    bool ftz, prec_div, prec_sqrt, fma, debug, fast_math, default_device;
     unsigned max_registers; /* 0 for no limit */
     unsigned std;
 } LinkOptions;

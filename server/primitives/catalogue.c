@@ -55,12 +55,38 @@ static void add_option(CoopJsonWriter *json, cJSON *list, const Family *family, 
     if (option->choices)
         add_choices(json, object, family, option);
     add_if_given(json, object, "operand", option->operand);
+    if (option->kind == OPTION_OPERATOR || option->kind == OPTION_TEST)
+        coop_json_string(json, object, "returns", option->kind == OPTION_TEST ? "bool" : "item");
     if (option->kind == OPTION_DTYPE)
         add_dtypes(json, object, option->dtypes);
     if (option->kind == OPTION_NUMBER) {
         coop_json_number(json, object, "minimum", option->lowest);
         coop_json_number(json, object, "maximum", option->highest);
     }
+}
+
+/* What a frontend does with the parameter. docs/protocol.md explains each. */
+static const char *role_of(const Param *param)
+{
+    if (!param->extent)
+        return "integer";
+    if (param->extent->unbounded)
+        return param->untyped ? "state" : "memory";
+    if (param->direction != DIRECTION_IN)
+        return param->optional || param->filled ? "output" : "result";
+    if (param->flags)
+        return "flags";
+    return param->extent->field ? "items" : "value";
+}
+
+static void add_extent(CoopJsonWriter *json, cJSON *parent, const Extent *extent)
+{
+    if (!extent || !extent->field)
+        return;
+    cJSON *object = coop_json_object(json, parent, "extent");
+    coop_json_string(json, object, "field", extent->field);
+    coop_json_bool(json, object, "as_bits", extent->as_bits);
+    coop_json_bool(json, object, "spread", extent->spread);
 }
 
 static void add_param(CoopJsonWriter *json, cJSON *list, const Param *param)
@@ -77,6 +103,8 @@ static void add_param(CoopJsonWriter *json, cJSON *list, const Param *param)
     coop_json_bool(json, object, "pointer", param->extent != NULL);
     coop_json_string(json, object, "direction", direction_names[param->direction]);
     coop_json_string(json, object, "count", param->extent ? param->extent->formula : "1");
+    coop_json_string(json, object, "role", role_of(param));
+    add_extent(json, object, param->extent);
     coop_json_bool(json, object, "optional", param->optional);
     add_if_given(json, object, "range", param->range ? param->range->formula : NULL);
     add_if_given(json, object, "needs", param->needs);

@@ -57,7 +57,10 @@ extern const char *const direction_names[];
 /* How many elements a pointer addresses. */
 typedef struct Extent {
     const char *formula;
-    unsigned (*count)(const Primitive *primitive); /* NULL for memory that the whole group addresses */
+    bool unbounded;    /* memory that the whole group addresses */
+    const char *field; /* items_per_thread, a numeric option, or NULL for one element */
+    bool as_bits;      /* 2 to the power of that field */
+    bool spread;       /* over the group's threads, rounding up */
 } Extent;
 
 /* A parameter that goes by value traps outside its range. */
@@ -79,6 +82,8 @@ typedef struct Param {
     const char *dtype_override; /* an option that, if given, holds its dtype instead */
     bool untyped;               /* a void * */
     bool own_only;              /* code on CUB does not take it */
+    bool flags;                 /* only whether an element is 0 counts */
+    bool filled;                /* an output that a frontend takes from its caller, and does not make */
 
     bool optional; /* asked for in `with`; these come last, but for the functions' state */
     const char *needs, *excludes;

@@ -22,13 +22,13 @@ static void add_param(CoopJsonWriter *json, cJSON *params, const Primitive *prim
     dtype_describe(&dtype, json, object, "dtype");
     coop_json_bool(json, object, "pointer", extent != NULL);
     coop_json_string(json, object, "direction", direction_names[param->direction]);
-    add_size(json, object, "count", !extent || extent->count,
-             extent && extent->count ? extent->count(primitive) : 1);
+    add_size(json, object, "count", !extent || !extent->unbounded,
+             extent ? primitive_count(primitive, extent) : 1);
 }
 
 static void add_params(CoopJsonWriter *json, cJSON *parent, const Primitive *primitive)
 {
-    static const Extent shared = {0};
+    static const Extent shared = {.unbounded = true};
     static const Param storage = {"storage", .dtype = "uint8", .direction = DIRECTION_INOUT,
                                   .extent = &shared};
     cJSON *params = coop_json_array(json, parent, "params");

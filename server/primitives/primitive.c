@@ -195,3 +195,14 @@ void primitive_describe(const Primitive *primitive, CoopJsonWriter *json, cJSON 
     if (primitive->symbol.text[0])
         coop_json_string(json, request, "symbol", primitive->symbol.text);
 }
+
+unsigned primitive_count(const Primitive *primitive, const Extent *extent)
+{
+    if (!extent->field)
+        return 1;
+    unsigned count = strcmp(extent->field, "items_per_thread") == 0
+                         ? primitive->shape.items_per_thread
+                         : (unsigned)primitive_value(primitive, extent->field)->number;
+    unsigned threads = extent->spread ? shape_group_threads(&primitive->shape) : 1;
+    return ((extent->as_bits ? 1U << count : count) + threads - 1) / threads;
+}

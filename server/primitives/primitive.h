@@ -89,6 +89,8 @@ bool primitive_refuse(const Primitive *primitive, CoopProblem *problem, CoopCode
 const Value *primitive_value(const Primitive *primitive, const char *option);
 bool primitive_chose(const Primitive *primitive, const char *option, const char *choice);
 bool primitive_with(const Primitive *primitive, const char *param);
+/* The elements of an extent that is not unbounded. */
+unsigned primitive_count(const Primitive *primitive, const Extent *extent);
 /* What the function that an option holds works on. */
 Dtype primitive_operand(const Primitive *primitive, const Option *option);
 /* The dtype of what a load or a store finds in memory; of any other primitive, its own. */

@@ -15,6 +15,25 @@ typedef struct LinkBuild {
     bool submitted;
 } LinkBuild;
 
+/* Both texts have a line for each name. */
+static void add_lowered_names(CoopJsonWriter *manifest, const char *expressions, const char *lowered)
+{
+    cJSON *names = coop_json_object(manifest, manifest->root, "lowered_names");
+    while (*expressions && *lowered) {
+        AUTO_FREE char *expression = strndup(expressions, strcspn(expressions, "\n"));
+        AUTO_FREE char *name = strndup(lowered, strcspn(lowered, "\n"));
+        if (!expression || !name) {
+            manifest->failed = true;
+            return;
+        }
+        if (!cJSON_GetObjectItemCaseSensitive(names, expression))
+            coop_json_string(manifest, names, expression, name);
+        expressions += strlen(expression) + 1;
+        lowered += strlen(name);
+        lowered += *lowered == '\n';
+    }
+}
+
 static void on_linked(Job *job, const JobResult *result, CoopProblem *problem)
 {
     LinkBuild *link = CONTAINER_OF(job, LinkBuild, build.job);
@@ -26,6 +45,9 @@ static void on_linked(Job *job, const JobResult *result, CoopProblem *problem)
     for (const cJSON *member = link->bundle_manifest->child; member; member = member->next)
         if (!cJSON_GetObjectItemCaseSensitive(manifest.root, member->string))
             coop_json_add(&manifest, manifest.root, member->string, cJSON_Duplicate(member, true));
+    const CoopBytes *expressions = &link->build.request->link.choices.expressions;
+    if (expressions->size)
+        add_lowered_names(&manifest, coop_bytes_text(expressions), result->layout);
     AUTO_FREE char *log = strdup(result->log);
     if (log)
         coop_utf8_repair(log);
@@ -39,8 +61,8 @@ static unsigned register_limit(const Request *request)
 {
     enum { NO_LIMIT = 255 };
     unsigned launchable = bundle_max_registers(request->bundle);
-    if (request->link.options.max_registers)
-        return request->link.options.max_registers;
+    if (request->link.choices.options.max_registers)
+        return request->link.choices.options.max_registers;
     return launchable < NO_LIMIT ? launchable : 0;
 }
 
@@ -52,13 +74,14 @@ static void write_message(LinkBuild *link, const char *header, const CoopRecord 
         .arch = link->build.arch,
         .format = request->format,
         .lineinfo = request->lineinfo,
-        .options = request->link.options,
+        .options = request->link.choices.options,
         .with_headers = request->link.with_headers,
         .headers = job->spec.toolchain.headers[HEADERS_OF_CALLERS],
         .seed = build_seed(&link->build),
     };
     settings.options.max_registers = register_limit(request);
     message_put(&job->message, &settings, sizeof settings);
+    message_put_text(&job->message, coop_bytes_text(&request->link.choices.expressions));
     link_message_add(&job->message, INPUT_HEADER, BUNDLE_HEADER_NAME, header, strlen(header));
     coop_bytes_append(&job->message, request->link.message.data, request->link.message.size);
     if (primitives)

@@ -12,7 +12,6 @@ typedef struct Reading {
     LinkInputs *inputs;
     CoopHasher hasher;
     const char *names[LINK_MAX_INPUTS];
-
 } Reading;
 
 void link_message_add(CoopBytes *message, InputType type, const char *name, const void *data, size_t size)
@@ -20,57 +19,6 @@ void link_message_add(CoopBytes *message, InputType type, const char *name, cons
     message_put(message, &type, sizeof type);
     message_put_text(message, name);
     message_put(message, data, size);
-}
-
-static bool read_standard(const CoopFields *fields, unsigned *standard)
-{
-    static const char *const words[] = {"c++17", "c++20", NULL};
-    const cJSON *value = coop_json_member(fields->object, "std");
-    int index = cJSON_IsString(value) ? coop_word_index(value->valuestring, words) : -1;
-    int64_t year = !value || index == 0 ? 17 : index == 1 ? 20 : 0;
-    if (!year)
-        coop_value_integer(value, &year);
-    *standard = (unsigned)year;
-    return year == 17 || year == 20 ||
-           coop_fail_field(fields->problem, COOP_CODE_INVALID_VALUE, fields->pointer, "std",
-                           "must be 17 or 20, got %s", coop_value_show(value).text);
-}
-
-static bool read_options(const CoopFields *request, Reading *reading)
-{
-    static const char *const known[] = {"ftz",   "prec_div",      "prec_sqrt", "fma",
-                                        "debug", "max_registers", "std",       NULL};
-    LinkOptions *options = &reading->inputs->options;
-    const LinkOptions defaults = {.prec_div = true, .prec_sqrt = true, .fma = true, .std = 17};
-    *options = defaults;
-    CoopFields fields = {coop_json_member(request->object, "options"), "/options", request->problem};
-    int64_t registers = 0;
-    if (fields.object &&
-        !(coop_fields_check(&fields, known) && coop_fields_bool(&fields, "ftz", &options->ftz) &&
-          coop_fields_bool(&fields, "prec_div", &options->prec_div) &&
-          coop_fields_bool(&fields, "prec_sqrt", &options->prec_sqrt) &&
-          coop_fields_bool(&fields, "fma", &options->fma) &&
-          coop_fields_bool(&fields, "debug", &options->debug) &&
-          coop_fields_integer(&fields, "max_registers", 16, 255, &registers) &&
-          read_standard(&fields, &options->std)))
-        return false;
-    options->max_registers = (unsigned)registers;
-
-    /* By name, and only what is not the default, so that a later option leaves earlier digests alone. */
-    const int64_t changes[] = {options->ftz,
-                               !options->prec_div,
-                               !options->prec_sqrt,
-                               !options->fma,
-                               options->debug,
-                               options->max_registers,
-                               options->std == defaults.std ? 0 : options->std};
-    for (size_t i = 0; i < COUNT_OF(changes); i++) {
-        if (changes[i]) {
-            coop_hasher_text(&reading->hasher, known[i]);
-            coop_hasher_number(&reading->hasher, changes[i]);
-        }
-    }
-    return true;
 }
 
 /* A name is a label for messages and #include lines, but the compilers also write it into PTX. */
@@ -135,10 +83,24 @@ static void add_input(Reading *reading, InputType type, const char *name, const 
     coop_hasher_bytes(&reading->hasher, data, size);
     if (type != INPUT_HEADER && !inputs->first_name[0])
         snprintf(inputs->first_name, sizeof inputs->first_name, "%s", name);
+    inputs->has_source |= type == INPUT_CUDA;
     inputs->has_ptx |= type == INPUT_PTX;
     inputs->has_ltoir |= type == INPUT_CUDA || type == INPUT_LTOIR;
     inputs->with_headers |= (type == INPUT_CUDA || type == INPUT_HEADER) && includes_other_headers(data);
     reading->names[inputs->count++] = name;
+}
+
+static bool add_text(Reading *reading, InputType type, const char *name, const char *text)
+{
+    const CoopBytes *preamble = &reading->inputs->choices.preamble;
+    if (type != INPUT_CUDA || preamble->size == 0) {
+        add_input(reading, type, name, text, strlen(text));
+        return true;
+    }
+    AUTO_FREE char *source = coop_format("%s%s", coop_bytes_text(preamble), text);
+    if (source)
+        add_input(reading, type, name, source, strlen(source));
+    return source != NULL;
 }
 
 static bool read_input(const CoopFields *fields, Reading *reading)
@@ -154,8 +116,7 @@ static bool read_input(const CoopFields *fields, Reading *reading)
         return false;
     if (type != INPUT_LTOIR) {
         content += coop_utf8_mark_size(content, strlen(content));
-        add_input(reading, (InputType)type, name, content, strlen(content));
-        return true;
+        return add_text(reading, (InputType)type, name, content) || coop_fail_memory(fields->problem);
     }
     AUTO_BYTES CoopBytes data = {0};
     if (!coop_base64_decode(content, &data) || data.size == 0)
@@ -170,7 +131,8 @@ bool link_inputs_parse(const CoopFields *request, LinkInputs *inputs)
 {
     static const char example[] = "[{\"name\": \"kernel.cu\", \"type\": \"cuda\", \"text\": \"...\"}]";
     Reading reading = {.inputs = inputs, .hasher = coop_hasher_start("coopd link inputs 1")};
-    if (!read_options(request, &reading) || !coop_fields_require(request, "inputs", example))
+    if (!link_options_parse(request, &inputs->choices, &reading.hasher) ||
+        !coop_fields_require(request, "inputs", example))
         return false;
     const cJSON *list = coop_json_member(request->object, "inputs");
     if (cJSON_IsArray(list) && cJSON_GetArraySize(list) > LINK_MAX_INPUTS)
@@ -186,6 +148,15 @@ bool link_inputs_parse(const CoopFields *request, LinkInputs *inputs)
         return coop_fail_field(request->problem, COOP_CODE_INVALID_VALUE, "", "inputs",
                                "must be a list with at least one cuda, ptx or ltoir input, for example %s",
                                example);
+    if (inputs->choices.expressions.size && !inputs->has_source)
+        return coop_fail_field(request->problem, COOP_CODE_INAPPLICABLE_FIELD, "/options", "name_expressions",
+                               "are looked up in the first cuda input, and there is none");
     inputs->digest = coop_hasher_finish(&reading.hasher);
     return !inputs->message.failed || coop_fail_memory(request->problem);
+}
+
+void link_inputs_clear(LinkInputs *inputs)
+{
+    link_options_clear(&inputs->choices);
+    coop_bytes_clear(&inputs->message);
 }

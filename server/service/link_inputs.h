@@ -1,18 +1,18 @@
-/* The `inputs` and `options` of a link request: the caller's own code, and how to build it. */
+/* The `inputs` of a link request: the caller's own code. */
 #pragma once
 
-#include "proto/fields.h"
-#include "server/compiler/job.h"
+#include "server/service/link_options.h"
 
 enum { LINK_LONGEST_NAME = 255 };
 
 #define BUNDLE_HEADER_NAME "coop.h"
 
 typedef struct LinkInputs {
-    LinkOptions options;
+    LinkChoices choices;
     CoopBytes message; /* the inputs, as a link job takes them */
     CoopDigest digest; /* of the inputs and the options */
     unsigned count;
+    bool has_source;
     bool has_ptx;
     bool has_ltoir; /* or source, which becomes that */
     /* Whether any source may include more than coop.h and the other inputs. If none does, the toolchain's
@@ -22,6 +22,7 @@ typedef struct LinkInputs {
 } LinkInputs;
 
 bool link_inputs_parse(const CoopFields *request, LinkInputs *inputs);
+void link_inputs_clear(LinkInputs *inputs);
 
 /* Appends one input to a link job's message. */
 void link_message_add(CoopBytes *message, InputType type, const char *name, const void *data, size_t size);

@@ -115,7 +115,7 @@ void request_unref(Request *request)
     if (!request || --request->references > 0)
         return;
     bundle_free(request->bundle);
-    coop_bytes_clear(&request->link.message);
+    link_inputs_clear(&request->link);
     free(request);
 }
 

@@ -154,7 +154,8 @@ JobStatus bundle_job_run(const Workshop *workshop, MessageReader *request, JobOu
     CompileSettings settings;
     if (!message_take_struct(request, &settings, sizeof settings))
         return JOB_BROKEN;
-    Unit unit = {UNIT_NAME, source, workshop->headers, NULL, PLAN_LAYOUT_EXPRESSION, settings.target.format};
+    static const char *const layout[] = {PLAN_LAYOUT_EXPRESSION, NULL};
+    Unit unit = {UNIT_NAME, source, workshop->headers, NULL, layout, settings.target.format};
     if (implementations[workshop->spec.implementation].needs_cccl)
         return compile_cub(workshop, unit, &settings, output);
     return compile(workshop, unit, &settings, false, output);

@@ -31,12 +31,15 @@ void options_add_seed(OptionList *options, const Toolchain *toolchain, uint32_t 
 
 static JobStatus collect(const Nvrtc *nvrtc, void *program, const Unit *unit, JobOutput *output)
 {
-    const char *lowered = "";
-    if (unit->expression && nvrtc->lowered_name(program, unit->expression, &lowered) != 0)
-        return JOB_BROKEN;
-    coop_bytes_clear(&output->layout);
+    for (size_t i = 0; unit->expressions && unit->expressions[i]; i++) {
+        const char *lowered = "";
+        if (nvrtc->lowered_name(program, unit->expressions[i], &lowered) != 0)
+            return JOB_BROKEN;
+        if (i == 0)
+            coop_bytes_clear(&output->layout);
+        coop_bytes_printf(&output->layout, "%s%s", i ? "\n" : "", lowered);
+    }
     coop_bytes_clear(&output->payload);
-    coop_bytes_puts(&output->layout, lowered);
     bool text = unit->format == FORMAT_PTX;
     bool read = cuda_output_read(text ? &nvrtc->ptx : &nvrtc->ltoir, program, text, &output->payload);
     return read && !output->layout.failed ? JOB_DONE : JOB_OUT_OF_MEMORY;
@@ -60,8 +63,8 @@ JobStatus unit_compile(const Nvrtc *nvrtc, const Unit *unit, JobOutput *output)
                                unit->headers.names);
     if (result != 0)
         return explain(nvrtc, result, output);
-    if (unit->expression)
-        result = nvrtc->add_name(program, unit->expression);
+    for (size_t i = 0; result == 0 && unit->expressions && unit->expressions[i]; i++)
+        result = nvrtc->add_name(program, unit->expressions[i]);
     if (result == 0)
         result = nvrtc->compile(program, unit->options->count, unit->options->items);
     cuda_output_read(&nvrtc->log, program, true, &output->log);

@@ -18,14 +18,14 @@ typedef struct Unit {
     const char *source;
     HeaderSet headers;
     const OptionList *options;
-    const char *expression; /* whose lowered name is wanted, or NULL */
+    const char *const *expressions; /* whose lowered names are wanted; NULL, or ends with NULL */
     Format format;
 } Unit;
 
 typedef struct JobOutput {
     JobReport report;
     CoopBytes log;
-    CoopBytes layout; /* the lowered name */
+    CoopBytes layout; /* the lowered names, with a newline between two */
     CoopBytes payload;
 } JobOutput;
 
@@ -33,7 +33,7 @@ typedef struct JobOutput {
 
 void job_output_clear(JobOutput *output);
 
-/* Appends to the log, and replaces the layout and the payload. */
+/* Appends to the log, replaces the payload, and if it has expressions the layout. */
 JobStatus unit_compile(const Nvrtc *nvrtc, const Unit *unit, JobOutput *output);
 
 /* NVRTC names internal symbols at random unless it is given a seed. */

@@ -26,6 +26,7 @@ typedef struct Link {
     LinkSettings settings;
     Input inputs[LINK_MAX_INPUTS + 3]; /* with coop.h, the primitives, and the optimised PTX */
     unsigned count;
+    const char *expressions[LINK_MAX_EXPRESSIONS + 1]; /* for the first source */
     JobOutput *output;
 } Link;
 
@@ -46,7 +47,8 @@ static void add_numerics(OptionList *options, const LinkOptions *chosen, const c
     option_add(options, "-prec-sqrt=%s", chosen->prec_sqrt ? yes : no);
 }
 
-static JobStatus compile_source(const Link *link, Input *input, HeaderSet headers)
+static JobStatus compile_source(const Link *link, Input *input, HeaderSet headers,
+                                const char *const *expressions)
 {
     const LinkSettings *settings = &link->settings;
     const Toolchain *toolchain = &link->workshop->spec.toolchain;
@@ -57,11 +59,15 @@ static JobStatus compile_source(const Link *link, Input *input, HeaderSet header
         options_add_includes(&options);
     if (settings->options.debug)
         option_add(&options, "--device-debug");
+    if (settings->options.default_device)
+        option_add(&options, "--device-as-default-execution-space");
+    if (settings->options.fast_math)
+        option_add(&options, "--use_fast_math");
     add_numerics(&options, &settings->options, "true", "false");
     option_add(&options, "-fmad=%s", settings->options.fma ? "true" : "false");
     option_add(&options, "--std=c++%u", settings->options.std);
     option_add(&options, "-dlto");
-    Unit unit = {input->name, input->data, headers, &options, NULL, FORMAT_LTOIR};
+    Unit unit = {input->name, input->data, headers, &options, expressions, FORMAT_LTOIR};
     JobStatus status = unit_compile(&link->workshop->nvrtc, &unit, link->output);
     *input = (Input){INPUT_LTOIR, input->name, link->output->payload.data, link->output->payload.size};
     link->output->payload = (CoopBytes){0};
@@ -83,9 +89,10 @@ static JobStatus prepare_inputs(Link *link)
         if (input->type == INPUT_HEADER && !header_set_add(&headers, input->name, input->data))
             return JOB_OUT_OF_MEMORY;
     JobStatus status = JOB_DONE;
+    const char *const *expressions = link->expressions;
     for (Input *input = link->inputs; status == JOB_DONE && input < link->inputs + link->count; input++) {
         if (input->type == INPUT_CUDA)
-            status = compile_source(link, input, headers);
+            status = compile_source(link, input, headers, TAKE(expressions));
         else if (input->type == INPUT_PTX)
             status = prune(input);
     }
@@ -218,6 +225,11 @@ JobStatus link_job_run(const Workshop *workshop, MessageReader *request, JobOutp
 {
     Link link = {.workshop = workshop, .output = output};
     message_take_struct(request, &link.settings, sizeof link.settings);
+    char *lines = strdup(message_take(request, NULL));
+    if (!lines)
+        return JOB_OUT_OF_MEMORY;
+    for (size_t i = 0; i < LINK_MAX_EXPRESSIONS; i++)
+        link.expressions[i] = strtok_r(lines, "\n", &lines);
     while (request->left > 0 && !request->failed && link.count < COUNT_OF(link.inputs) - 1) {
         Input *input = &link.inputs[link.count++];
         message_take_struct(request, &input->type, sizeof input->type);

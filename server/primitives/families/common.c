@@ -32,27 +32,10 @@ const Option option_descending = {"descending", OPTION_FLAG,
 const Option option_value_dtype = {"value_dtype", OPTION_DTYPE,
                                    .summary = "The type of the values that move with the keys, if any do."};
 
-unsigned share_of(const Primitive *primitive, unsigned count)
-{
-    unsigned threads = shape_group_threads(&primitive->shape);
-    return (count + threads - 1) / threads;
-}
-
-static unsigned count_one(const Primitive *primitive)
-{
-    (void)primitive;
-    return 1;
-}
-
-static unsigned count_items(const Primitive *primitive)
-{
-    return primitive->shape.items_per_thread;
-}
-
-const Extent extent_one = {"1", count_one};
-const Extent extent_items = {"items_per_thread", count_items};
-const Extent extent_tile = {"a tile for each group", NULL};
-const Extent extent_unknown = {"any", NULL};
+const Extent extent_one = {.formula = "1"};
+const Extent extent_items = {"items_per_thread", .field = "items_per_thread"};
+const Extent extent_tile = {"a tile for each group", .unbounded = true};
+const Extent extent_unknown = {"any", .unbounded = true};
 
 static int64_t whole_tile(const Primitive *primitive)
 {

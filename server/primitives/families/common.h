@@ -18,6 +18,3 @@ extern const Param param_items, param_results, param_valid_items, param_keys, pa
 #define STATE_OF_FUNCTIONS                                                                                   \
     .direction = DIRECTION_INOUT, .extent = &extent_unknown, .untyped = true, .own_only = true,              \
     .for_functions = true
-
-/* The elements that each thread needs so that the group holds `count`. */
-unsigned share_of(const Primitive *primitive, unsigned count);

@@ -25,9 +25,10 @@ static const Option time_slicing = {"time_slicing", OPTION_FLAG,
 static const Param ranks = {
     "ranks", "Each item's place in the tile. A negative one skips the item; one past the tile traps.",
     "int32", .extent = &extent_items, FOR_SCATTERS};
-static const Param flags = {"flags",          "An item whose flag is 0 is skipped, whatever its rank.",
-                            "int32",          .extent = &extent_items,
-                            .optional = true, FOR_SCATTERS};
+static const Param flags = {"flags",       "An item whose flag is 0 is skipped, whatever its rank.",
+                            "int32",       .extent = &extent_items,
+                            .flags = true, .optional = true,
+                            FOR_SCATTERS};
 
 const Family exchange_family = {
     .op = "exchange",

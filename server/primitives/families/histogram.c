@@ -14,12 +14,7 @@ static const Option algorithm = {
     .choices = (const Choice[]){{.name = "atomic"}, {.name = "sort"}, {0}},
 };
 
-static unsigned count_counters(const Primitive *primitive)
-{
-    return share_of(primitive, primitive_value(primitive, "bins")->number);
-}
-
-static const Extent extent_counters = {"ceil(bins / threads)", count_counters};
+static const Extent extent_counters = {"ceil(bins / threads)", .field = "bins", .spread = true};
 
 static const Param samples = {"samples", "This thread's bin numbers; one out of range is skipped.",
                               .extent = &extent_items};
@@ -34,10 +29,11 @@ static bool check(const Primitive *primitive, CoopProblem *problem)
     if (counter_bits < 32 && tile >> counter_bits)
         return primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "counter_dtype",
                                 "%s cannot count a tile's %u samples; use \"uint32\"", counter->name, tile);
-    if (count_counters(primitive) > MAX_ITEMS_PER_THREAD)
+    unsigned counters = primitive_count(primitive, &extent_counters);
+    if (counters > MAX_ITEMS_PER_THREAD)
         return primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "bins",
                                 "a thread holds at most %d counters, and would need %u; use more threads",
-                                MAX_ITEMS_PER_THREAD, count_counters(primitive));
+                                MAX_ITEMS_PER_THREAD, counters);
     if (primitive_chose(primitive, "algorithm", "sort") && tile > RADIX_MAX_TILE)
         return primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "items_per_thread",
                                 "the sort algorithm takes at most %d samples, got %u; use \"atomic\"",

@@ -52,7 +52,7 @@ static const Param source = {"source", "The memory to read.", .extent = &extent_
 static const Param destination = {"destination", "The memory to write.", .direction = DIRECTION_OUT,
                                   .extent = &extent_tile, .dtype_override = "memory_dtype"};
 static const Param loaded = {"items", "This thread's items.", .direction = DIRECTION_OUT,
-                             .extent = &extent_items};
+                             .extent = &extent_items, .filled = true};
 static const Param oob_default = {"oob_default", "The value for slots past the valid items.",
                                   .extent = &extent_one, .optional = true, .needs = "valid_items"};
 

@@ -8,7 +8,7 @@ static int64_t last_tile(const Primitive *primitive)
 }
 
 static const Range range_tiles = {"0 to 2^31 - 1", .highest = last_tile};
-static const Extent extent_state = {"as the manifest's state says", NULL};
+static const Extent extent_state = {"as the manifest's state says", .unbounded = true};
 
 static const Param state = {"state", "Global memory that the whole grid shares; zeroed before each launch.",
                             .direction = DIRECTION_INOUT, .extent = &extent_state, .untyped = true};

@@ -3,12 +3,8 @@
 static const Option radix_bits = {"radix_bits",  OPTION_NUMBER, "The bits of a digit.",
                                   .fallback = 4, .lowest = 1,   .highest = 8};
 
-static unsigned count_digits(const Primitive *primitive)
-{
-    return share_of(primitive, 1U << primitive_value(primitive, "radix_bits")->number);
-}
-
-static const Extent extent_digits = {"ceil(2^radix_bits / threads)", count_digits};
+static const Extent extent_digits = {"ceil(2^radix_bits / threads)", .field = "radix_bits", .as_bits = true,
+                                     .spread = true};
 
 static const Param keys = {"keys", "This thread's keys.", .extent = &extent_items};
 static const Param ranks = {"ranks", "Each key's position in the stable order of the digit.", "int32",

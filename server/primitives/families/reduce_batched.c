@@ -8,12 +8,8 @@ static const Option layout = {
     .choices = (const Choice[]){{.name = "striped"}, {.name = "blocked"}, {0}},
 };
 
-static unsigned count_results(const Primitive *primitive)
-{
-    return share_of(primitive, primitive->shape.items_per_thread);
-}
-
-static const Extent extent_results = {"ceil(items_per_thread / warp_width)", count_results};
+static const Extent extent_results = {"ceil(items_per_thread / warp_width)", .field = "items_per_thread",
+                                      .spread = true};
 
 static const Param results = {"results",
                               "This lane's share of the results; a slot with no batch is left alone.",

@@ -7,18 +7,13 @@ static const Option decoded_items = {
 static const Option length_dtype = {"length_dtype", OPTION_DTYPE, "The type of a run's length.",
                                     .fallback_dtype = "uint32", .dtypes = KINDS_INTEGER};
 
-static unsigned count_decoded(const Primitive *primitive)
-{
-    return primitive_value(primitive, "decoded_items_per_thread")->number;
-}
-
 static int64_t no_limit(const Primitive *primitive)
 {
     (void)primitive;
     return INT64_MAX;
 }
 
-static const Extent extent_decoded = {"decoded_items_per_thread", count_decoded};
+static const Extent extent_decoded = {"decoded_items_per_thread", .field = "decoded_items_per_thread"};
 static const Range range_offset = {"0 or more", .highest = no_limit};
 
 static const Param values = {"values", "The value of each of this thread's runs.", .extent = &extent_items};

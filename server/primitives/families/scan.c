@@ -17,7 +17,8 @@ static const Option reverse = {"reverse", OPTION_FLAG,
 
 static const Param heads = {"heads",          "Not 0 for an item at which the scan starts again.",
                             "int32",          .extent = &extent_items,
-                            .own_only = true, .optional = true};
+                            .own_only = true, .flags = true,
+                            .optional = true};
 static const Param initial_value = {"initial_value", "A value that stands in front of the first item.",
                                     .extent = &extent_one, .optional = true};
 static const Param running_prefix = {

@@ -8,7 +8,8 @@ static const Option mode = {
     .choices = (const Choice[]){{.name = "select"}, {.name = "partition"}, {0}},
 };
 
-static const Param flags = {"flags", "Not 0 for an item to select.", "int32", .extent = &extent_items};
+static const Param flags = {"flags", "Not 0 for an item to select.", "int32", .extent = &extent_items,
+                            .flags = true};
 static const Param count = {"count", "How many valid items are flagged, in every thread.", "int32",
                             DIRECTION_OUT, .extent = &extent_one};
 static const Param values = {"values", "This thread's values, which move with their items.", "value_dtype",

@@ -1,8 +1,13 @@
-.PHONY: wheel bench-python
+.PHONY: python-api wheel bench-python
+
+python-api: all ## bring coopclient's functions and stubs up to the daemon's catalogue
+	COOP_LIBRARY=$(BUILD)/libcoopclient.so.0 PYTHONPATH=client/python \
+		tests/gpu/with-daemon $(BUILD)/coopd python3 -m coopclient._core.stubs
 
 wheel: all ## build/wheels/coopclient-*.whl, with the daemon and the library inside
 	rm -rf $(BUILD)/wheels
 	COOP_WHEEL_BUILD=$(BUILD) python3 -m pip wheel --quiet --no-deps --wheel-dir $(BUILD)/wheels .
 
-bench-python: all ## time to first result in a fresh Python process, beside NVIDIA's cuda.coop
+bench-python: all ## time to first result beside NVIDIA's cuda.coop, and coop.jit's costs beside Numba's
 	COOP_TEST_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/python/bench_first_result.py
+	COOP_TEST_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/python/bench_jit.py

@@ -1,4 +1,7 @@
-"""Checks each kernel of the gallery, and times it beside PyTorch and CUB. Arguments name those to run."""
+"""Checks each kernel of the gallery, and times it beside PyTorch and CUB. Arguments name those to run.
+
+With --numba or --numba-mlir, it checks the Numba gallery instead, and times that beside the C++.
+"""
 
 import statistics
 import sys
@@ -8,6 +11,8 @@ import torch
 from gallery import arrays, rows
 from gallery.cases import CASES
 from gallery.gpu import Kernel, microseconds
+
+COMPILERS = {"--numba": "numba-cuda", "--numba-mlir": "numba-cuda-mlir"}
 
 
 def run(case, client):
@@ -25,12 +30,32 @@ def run(case, client):
     return ratios
 
 
+def run_in_numba(case, client, compiler):
+    from gallery.in_numba import Twins
+
+    torch.manual_seed(1)
+    twins = Twins(Kernel(case, case.link(client)), compiler)
+    race = (getattr(rows, case.kernel, None) or getattr(arrays, case.kernel))(case, twins)
+    race.ours()
+    race.check()
+
+    def launch(in_cpp):
+        twins.in_cpp = in_cpp
+        race.ours()
+
+    ours, theirs = microseconds([lambda: launch(False), lambda: launch(True)])
+    print(f"{case!s:38} right  {ours:7.1f} us  {ours / theirs:5.2f} of C++'s", flush=True)
+    return {"C++": ours / theirs}
+
+
 def judge(title, figure, limit):
     print(f"{title}: {figure:.2f}, to be at most {limit}: {'met' if figure <= limit else 'MISSED'}")
     return figure <= limit
 
 
-def main(names):
+def main(arguments):
+    names = [name for name in arguments if name not in COMPILERS]
+    compiler = next((COMPILERS[name] for name in arguments if name in COMPILERS), None)
     if unknown := set(names) - {case.kernel for case in CASES}:
         sys.exit(f"gallery: no kernel is named {', '.join(sorted(unknown))}")
     if not torch.cuda.is_available():
@@ -43,14 +68,16 @@ def main(names):
     for case in (case for case in CASES if not names or case.kernel in names):
         if case.blocks > 1 and not clusters:
             print(f"{case!s:38} skipped, since this GPU has no clusters")
+        elif compiler:
+            results[case] = run_in_numba(case, coop.default_client(), compiler)
         else:
             results[case] = run(case, coop.default_client())
 
     verdicts = []
-    for peer, limit in (("PyTorch", 1.05), ("CUB", 1.15)):
+    for peer, limit in (("PyTorch", 1.05), ("CUB", 1.15), ("C++", 1.1)):
         if ratios := [each[peer] for each in results.values() if peer in each]:
             verdicts.append(judge(f"The worst against {peer}", max(ratios), limit))
-    if not names:
+    if not names and not compiler:
         mean = statistics.geometric_mean(each["PyTorch"] for each in results.values() if "PyTorch" in each)
         verdicts.append(judge("The geometric mean against PyTorch", mean, 0.6))
     return all(verdicts)

@@ -1,5 +1,6 @@
 """The gallery's kernels at each size, and how they are linked. Nothing here needs a GPU or PyTorch."""
 
+import functools
 import json
 import string
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 import coopclient as coop
 
 FOLDER = Path(__file__).parents[2] / "client/examples/gallery"
+IN_NUMBA = Path(__file__).parents[2] / "client/python/examples/gallery_numba.py"
 WIDTHS = (4096, 4088, 1000)
 HALVES = ("float16", "bfloat16")
 ELEMENTS = {"float16": "unsigned short", "bfloat16": "unsigned short", "float32": "float", "int32": "int"}
@@ -37,6 +39,22 @@ class Case:
         shape += f"using Element = {ELEMENTS[self.dtype]};\n#define INFINITY __int_as_float(0x7f800000)\n"
         inputs = [coop.Input(f"{self.kernel}.cu", source), coop.Input("shape.h", shape)]
         return client.link(inputs, json.loads(request), **fields)
+
+    def in_numba(self, compiler):
+        """The kernel, and the arguments that follow its arrays and numbers."""
+        constants = (self.items, self.reverse) if self.kernel == "recurrence" else (self.items,)
+        return _numba_gallery(compiler)[self.kernel], constants
+
+
+@functools.cache
+def _numba_gallery(compiler):
+    package = {"numba-cuda": "numba", "numba-cuda-mlir": "numba_cuda_mlir"}[compiler]
+    source, names = (
+        IN_NUMBA.read_text().replace("from numba import", f"from {package} import"),
+        {"__name__": "gallery_numba"},
+    )
+    exec(compile(source, IN_NUMBA, "exec"), names)
+    return names
 
 
 def on_rows(kernel, items, dtypes=("float32",), **options):

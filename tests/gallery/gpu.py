@@ -54,7 +54,7 @@ def microseconds(entrants):
     for entrant in entrants:
         entrant()
     filler = torch.empty(1 << 30, dtype=torch.uint8, device="cuda")
-    for _ in range(20):
+    for _ in range(40):
         filler.zero_()
     marks = [torch.cuda.Event(enable_timing=True) for _ in range(REPEATS * len(entrants) + 1)]
     marks[0].record()

@@ -17,10 +17,15 @@ $(BUILD)/tests/test_gpu_model: $(call objects,tests/gpu/test_model.c tests/unit/
 TEST_PROGRAMS += $(GPU_PROGRAMS)
 CHECK_SUITES += $(BUILD)/tests/test_gpu_model
 
-.PHONY: gpu-test gpu-bench gpu-tune
+.PHONY: gpu-test gpu-test-python gpu-bench gpu-tune
 
-gpu-test: $(BUILD)/tests/gpu-test $(BUILD)/coopd ## check every primitive on a GPU against host references
+gpu-test: $(BUILD)/tests/gpu-test $(BUILD)/coopd ## check every primitive on a GPU against host references, and the Python frontends
 	COOPD_TOOLKIT=$(CUDA_DIR) tests/gpu/with-daemon $(BUILD)/coopd $< --directory $(BUILD)/gpu $(ARGS)
+	$(if $(ARGS),,@$(SUBMAKE) gpu-test-python)
+
+gpu-test-python: all ## the Python suites alone, which check their results where there is a GPU
+	deploy/setup.sh test
+	@$(PYTEST) tests/python --ignore tests/python/test_install.py $(ARGS)
 
 gpu-bench: $(BUILD)/tests/gpu-bench $(BUILD)/coopd ## time every family on a GPU against the best of CUB's algorithms
 	COOPD_TOOLKIT=$(CUDA_DIR) tests/gpu/with-daemon $(BUILD)/coopd $< --directory $(BUILD)/gpu $(ARGS)

@@ -28,3 +28,23 @@ def numba(request, client, monkeypatch):
     import frontends
 
     return frontends.open_numba(request.param, monkeypatch.setattr)
+
+
+@pytest.fixture(params=["numba-cuda", "numba-cuda-mlir", "cutlass"])
+def dsl(request, client, monkeypatch):
+    """Each of the three compilers."""
+    import frontends
+
+    return (
+        frontends.Cute()
+        if request.param == "cutlass"
+        else frontends.open_numba(request.param, monkeypatch.setattr)
+    )
+
+
+@pytest.fixture
+def requests(client, monkeypatch):
+    """The artifacts that the real daemon has answered with."""
+    answers, real = [], client.compile
+    monkeypatch.setattr(client, "compile", lambda *a, **k: answers.append(real(*a, **k)) or answers[-1])
+    return answers

@@ -1,11 +1,13 @@
-"""Drives the two Numba compilers alike, with a GPU or without.
+"""Drives the three compilers alike, with a GPU or without.
 
 Without one, only the device is stood in for: a launch goes through the real compiler and linker to a cubin,
-and ends there.
+and ends there. The last one is left in `cubin`.
 """
 
 import ctypes
+import functools
 import importlib
+import tempfile
 from types import SimpleNamespace
 
 import coopclient as coop
@@ -26,56 +28,152 @@ needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="there is no GPU")
 STAND_IN = SimpleNamespace(device=SimpleNamespace(compute_capability=(9, 0), id=0))
 
 
+def ran():
+    if not HAS_GPU:
+        pytest.skip("compiled and linked; checking the results needs a GPU")
+
+
+def integers(count, low=-1000, high=1000, dtype=np.int32):
+    return np.random.default_rng(count + high).integers(low, high, count).astype(dtype)
+
+
 class Numba:
     def __init__(self, name, module, package):
         coop.register(name)
         self.name = name
-        self.cuda = importlib.import_module(module)
+        self.cuda = cuda = importlib.import_module(module)
         self.types = importlib.import_module(f"{package}.types")
-        self.TypingError = importlib.import_module(f"{package}.core.errors").TypingError
-        self.typeof = importlib.import_module(f"{package}.typing.typeof").typeof
+        self.TypingError = self.Refusal = importlib.import_module(f"{package}.core.errors").TypingError
         self.devices = importlib.import_module(f"{package}.cudadrv.devices")
+        self.extending = importlib.import_module(
+            f"{module.removesuffix('.cuda') if 'mlir' in name else module}.extending"
+        )
+        # What kernels for all three compilers use.
+        self.kernel = functools.partial(coop.jit, compiler=name)
+        self.jit = cuda.jit(device=True)
+        # It names coop, so that both Numbas inline it before coop looks at what it gives.
+        self.row = cuda.jit(lambda array, row, _=coop.ThreadData: array[row], device=True)
+        self.column = cuda.jit(lambda array, column: array[:, column], device=True, inline="always")
+        self.int32, self.float32 = np.int32, np.float32
 
-    def launch(self, kernel, block, *arguments, grid=1, shared=0):
+    def launch(self, kernel, block, *arguments, grid=1, shared=0, cluster=None):
         """Runs the kernel if there is a GPU, copying arrays both ways. Without one, compiles and links it."""
+        configuration = (grid, block, 0, shared, *([cluster] if cluster else []))
         if not HAS_GPU:
-            return self.build(kernel, block, *arguments, grid=grid, shared=shared)
+            return self.build(kernel, block, *arguments, configuration=configuration)
         moved = [self.cuda.to_device(item) if isinstance(item, np.ndarray) else item for item in arguments]
-        kernel[grid, block, 0, shared](*moved)
+        kernel[configuration](*moved)
         self.cuda.synchronize()
         for host, device in zip(arguments, moved, strict=True):
             if host is not device:
                 device.copy_to_host(host)
 
+    def build(self, kernel, block, *arguments, grid=1, shared=0, configuration=None):
+        """Compiles and links as for this launch, and returns a function that gives the PTX after LTO."""
+        with pytest.MonkeyPatch.context() as patch:
+            self.stop_at_launch(patch.setattr)
+            kernel[configuration or (grid, block, 0, shared)](*arguments)
+        assert self.cubin
+        return self.ptx
+
 
 class NumbaCuda(Numba):
-    def build(self, kernel, block, *arguments, grid=1, shared=0):
-        """Compiles and links as for this launch, and returns a function that gives the PTX after LTO.
+    def stop_at_launch(self, set_attribute):
+        def launch(kernel, _arguments, _grid, _block, _stream, shared):
+            self.cubin, self.ptx = bytes(kernel.library.get_cubin().code), kernel.library.get_lto_ptx
+            self.shared = shared
 
-        The machine code is left in `cubin`.
-        """
-        built = []
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("numba.cuda.dispatcher._Kernel.launch", lambda self, *_: built.append(self))
-            patch.setattr("numba.cuda.cudadrv.driver._to_core_stream", lambda stream: stream)
-            kernel[grid, block, 0, shared](*arguments)
-        self.cubin = bytes(built[0].library.get_cubin().code)
-        return built[0].library.get_lto_ptx
+        set_attribute(self.cuda.dispatcher._Kernel, "launch", launch)
+        set_attribute(self.cuda.cudadrv.driver, "_to_core_stream", lambda stream: stream)
 
 
 class NumbaCudaMlir(Numba):
-    def build(self, kernel, block, *arguments, grid=1, shared=0):
+    def stop_at_launch(self, set_attribute):
+        from numba_cuda_mlir import descriptor
         from numba_cuda_mlir.mlir_optimization import get_lto_ptx
 
-        def shape(sizes):
-            return (*np.atleast_1d(sizes).tolist(), 1, 1)[:3]
+        def configuration(*settings):
+            """The compiler keeps it for later launches, which may be real."""
+            is_stopped = lambda: descriptor.LaunchConfiguration is not real_configuration  # noqa: E731
+            self.shared = settings[4]
+            return lambda *given, **named: is_stopped() or real_configuration(*settings)(*given, **named)
 
-        launch = (("grid", shape(grid)), ("block", shape(block)), ("sharedmem", shared), ("cluster", None))
-        signature = tuple(map(self.typeof, arguments))
-        built = kernel.overloads.get(signature) or kernel._compile_launch_config_signature(signature, launch)
-        self.cubin = bytes(built.metadata["cubin"])
-        assert self.cubin
-        return lambda: get_lto_ptx(built.cres)
+        def launch(marshaller, types, flat, values):
+            real_launch(marshaller, types, flat, values)
+            dispatcher = marshaller._dispatcher
+            built = dispatcher._compile_result_for(
+                dispatcher._literalize_argtypes(types, values), marshaller._launch_config
+            )
+            self.cubin, self.ptx = bytes(built.metadata["cubin"]), lambda: get_lto_ptx(built.cres)
+
+        real_configuration, real_launch = descriptor.LaunchConfiguration, descriptor._ArgMarshaller._launch
+        set_attribute(
+            descriptor._ArgMarshaller,
+            "_launch",
+            lambda marshaller, types, flat, values=None: launch(marshaller, types, flat, values or flat),
+        )
+        set_attribute(descriptor, "LaunchConfiguration", configuration)
+        set_attribute(descriptor._ArgMarshaller, "_maybe_copy_to_device_item", lambda _, item: item)
+
+
+class Cute:
+    name = "cutlass"
+    Refusal = coop.RequestError
+
+    def __init__(self):
+        import cutlass
+        from cutlass import cute
+
+        coop.register("cutlass")
+        self.cutlass, self.cute, self.kernel, self.jit = cutlass, cute, cute.kernel, cute.jit
+        self.row = lambda array, row: array[row, None]
+        self.column = lambda array, column: array[None, column]
+        self.int32, self.float32 = cutlass.Int32, cutlass.Float32
+
+    def launch(self, kernel, block, *arguments, grid=1, cluster=None):
+        compiled = self.build(kernel, block, *arguments, grid=grid, cluster=cluster)
+        if HAS_GPU:
+            import cupy
+
+            moved = [cupy.asarray(item) if isinstance(item, np.ndarray) else item for item in arguments]
+            compiled(
+                tuple(
+                    self.cute.runtime.from_dlpack(item)
+                    if isinstance(item, cupy.ndarray)
+                    else self._argument(item)
+                    for item in moved
+                )
+            )
+            cupy.cuda.Device().synchronize()
+            for host, device in zip(arguments, moved, strict=True):
+                if host is not device:
+                    host[...] = device.get()
+
+    def build(self, kernel, block, *arguments, grid=1, cluster=None):
+        cute = self.cute
+        shapes = {
+            name: [*np.atleast_1d(sizes).tolist(), 1, 1][:3]
+            for name, sizes in {"grid": grid, "block": block, "cluster": cluster}.items()
+            if sizes
+        }
+
+        @cute.jit
+        def launch(given):
+            kernel(*given).launch(**shapes)
+
+        with tempfile.TemporaryDirectory() as folder:
+            options = f"--keep-cubin --dump-dir {folder}" + ("" if HAS_GPU else " --gpu-arch sm_90")
+            compiled = cute.compile(launch, tuple(map(self._argument, arguments)), options=options)
+            self.cubin = compiled.__cubin__
+        return compiled
+
+    def _argument(self, given):
+        if not isinstance(given, np.ndarray):
+            return self.cutlass.Int32(given) if isinstance(given, int) else self.cutlass.Float32(given)
+        kind = getattr(self.cutlass, given.dtype.name.capitalize().replace("Bool", "Boolean"))
+        return self.cute.runtime.make_fake_tensor(
+            kind, given.shape, tuple(step // given.itemsize for step in given.strides)
+        )
 
 
 def open_numba(name, set_attribute):

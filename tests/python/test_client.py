@@ -1,14 +1,18 @@
 """The package without a frontend."""
 
 import multiprocessing
+import os
 import pickle
+import signal
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import coopclient as coop
 import numpy as np
 import pytest
 from coopclient import _environment
 from frontends import HAS_GPU
+from processes import run_python
 from support.daemon import OCTETS, SUM
 
 # Python is not built with the sanitizers, so it cannot load a library that is.
@@ -162,3 +166,39 @@ def test_only_complete_toolkits_of_the_environment_are_offered(tmp_path, monkeyp
         patch.setattr("sys.prefix", str(tmp_path / "conda"))
         found = _environment.toolkit_setting()
     assert found.split(",") == [str(tmp_path / name) for name in ("thirteen", "twelve", "conda")]
+
+
+def test_code_is_saved_where_no_cache_can_be_written(client, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file/cache"))
+    primitive = coop.declare("sum", dtype=np.int32, block_dim=32, arch="sm_90")
+    assert Path(primitive.files[0]).read_bytes() == primitive.artifact.data
+    with pytest.raises(NotADirectoryError):
+        primitive.artifact.save(tmp_path / "file/named")
+
+
+INTERRUPTED = """
+import coopclient as coop, os, signal, threading
+client = coop.default_client()
+client.info()
+os.kill({pid}, signal.SIGSTOP)
+threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    client.{call}
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+
+
+@pytest.mark.parametrize("call", ["compile('sum', dtype='int32', block_dim=32, arch='sm_90')", "info()"])
+def test_ctrl_c_ends_a_call_to_a_daemon_that_is_stopped(start_daemon, call):
+    daemon = start_daemon()
+    pid = daemon.get("/v1/info").json["pid"]
+    script = (
+        "import signal; signal.signal(2, signal.default_int_handler); signal.alarm(60)"
+        + INTERRUPTED.format(pid=pid, call=call)
+    )
+    try:
+        assert run_python(daemon, "-c", script).stdout == "interrupted\n"
+    finally:
+        os.kill(pid, signal.SIGCONT)

@@ -1,6 +1,7 @@
 """cuda.core, CuPy and the CuTe DSL, and the examples as a user runs them."""
 
-import coopclient as coop
+import importlib.util
+
 import pytest
 from frontends import HAS_GPU, needs_gpu
 from processes import run_python
@@ -33,13 +34,13 @@ def test_the_numba_example(daemon, frontend):
     assert run_python(daemon, EXAMPLES / "tiles_numba.py", frontend).stdout == f"sum: {sum(range(200))}\n"
 
 
-def test_cupy_refuses_a_launch_with_another_shape(client):
-    from coopclient import cupy
-
-    source = 'extern "C" __global__ void nothing() {}'
-    kernel = cupy.kernel(source, "nothing", "sum", arch="sm_90", dtype="float32", block_dim=128)
-    with pytest.raises(coop.RequestError, match=r"\(128, 1, 1\), but is launched with \(64, 2, 1\)"):
-        kernel((1,), (64, 2), ())
+@needs_gpu
+@pytest.mark.gpu
+def test_the_jax_recipe(daemon):
+    if not importlib.util.find_spec("jax"):
+        pytest.skip("JAX is not installed")
+    output = run_python(daemon, EXAMPLES / "softmax_jax.py", XLA_PYTHON_CLIENT_PREALLOCATE="false").stdout
+    assert output == "equal to NumPy's\n"
 
 
 def test_a_cute_bundle_has_symbols_before_it_is_compiled_and_one_path_after(client, daemon):

@@ -1,9 +1,11 @@
 """The gallery as far as it goes without a GPU. `make gallery` checks its results."""
 
+import ast
 import re
 
+import numpy as np
 import pytest
-from gallery.cases import CASES, FOLDER
+from gallery.cases import CASES, FOLDER, IN_NUMBA
 
 FILES = sorted(FOLDER.glob("*.cu"))
 BY_HAND = re.compile(r"__shfl|__ballot|atomic|volatile|\basm\b|__shared__|__sync|\b(float|half|u?int)[24]\b")
@@ -28,3 +30,38 @@ def test_a_kernel_links_and_keeps_its_items_in_registers(client, case):
     assert f".entry {case.kernel}(" in ptx
     assert not re.search(r"\.local|\bcall\b", ptx)
     assert case.link(client, arch="sm_90").data.startswith(b"\x7fELF")
+
+
+def test_each_kernel_in_numba_is_short():
+    functions = [node for node in ast.parse(IN_NUMBA.read_text()).body if isinstance(node, ast.FunctionDef)]
+    lengths = {node.name: node.end_lineno - node.lineno + 1 + len(node.decorator_list) for node in functions}
+    assert {case.kernel for case in CASES} <= lengths.keys()
+    assert max(lengths.values()) <= 25
+
+
+def arguments_of(case):
+    """Only their types count."""
+    rows, floats, indices = np.zeros((2, 2), case.dtype), np.zeros(2, np.float32), np.zeros((2, 2), np.int64)
+    state, ints, epsilon = np.zeros(2, np.uint8), np.zeros(2, np.int32), np.float32(1)
+    return {
+        "softmax": (rows, rows),
+        "rms_norm": (rows, rows, rows, epsilon),
+        "layer_norm": (rows, rows, rows, rows, epsilon),
+        "argmax": (rows, indices[0]),
+        "routing": (rows, rows, indices),
+        "top_p": (rows, indices[0], epsilon, 1),
+        "sort_rows": (rows, rows, indices),
+        "recurrence": (rows, rows, rows),
+        "scan": (state, rows[0], rows[0]),
+        "compact": (state, rows[0], rows[0], ints),
+        "reduce_by_key": (state, ints, floats, ints, floats, ints),
+    }[case.kernel]
+
+
+@pytest.mark.compiler_bound
+@pytest.mark.filterwarnings("ignore:.*Grid size", "error::coopclient.KernelWarning")
+@pytest.mark.parametrize("case", {case.kernel: case for case in reversed(CASES)}.values(), ids=str)
+def test_a_kernel_in_numba_links_and_keeps_its_items_in_registers(numba, case):
+    kernel, constants = case.in_numba(numba.name)
+    ptx = numba.build(kernel, case.threads, *arguments_of(case), *constants)()
+    assert not re.search(r"\.local|\bcall\b", ptx)

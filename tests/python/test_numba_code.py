@@ -5,19 +5,11 @@ import re
 import coopclient as coop
 import numpy as np
 import pytest
-from frontends import needs_gpu
+from frontends import integers, needs_gpu, ran
 from processes import run_python
-from support.cubin import registers
+from support.cubin import registers, symbols
 
 pytestmark = [pytest.mark.compiler_bound, pytest.mark.filterwarnings("ignore:.*Grid size")]
-
-
-@pytest.fixture
-def requests(client, monkeypatch):
-    """The artifacts that the real daemon has answered with."""
-    answers, real = [], client.compile
-    monkeypatch.setattr(client, "compile", lambda *a, **k: answers.append(real(*a, **k)) or answers[-1])
-    return answers
 
 
 def test_a_kernel_with_helpers_is_one_request_and_leaves_no_calls_or_local_memory(numba, requests):
@@ -139,7 +131,7 @@ def test_registering_after_the_compiler_has_been_used(numba, daemon):
 @needs_gpu
 @pytest.mark.gpu
 def test_a_launch_with_another_shape_is_an_error(numba, daemon):
-    after = "numba.launch(kernel, 64, data); print('second')"
+    after = "numba.launch(kernel, (4, 8), data); print('second')"
     result = run_python(daemon, "-c", LATE.format(name=numba.name, before="", after=after), check=False)
     assert result.stdout == "first 32\n"
     assert re.search("LAUNCH_FAILED|ILLEGAL_INSTRUCTION", result.stderr), result.stderr
@@ -147,17 +139,83 @@ def test_a_launch_with_another_shape_is_an_error(numba, daemon):
 
 @needs_gpu
 @pytest.mark.gpu
-def test_a_strided_array_is_refused_after_a_contiguous_one_was_taken(numba):
+def test_a_strided_array_is_followed_after_a_contiguous_one_was_taken(numba):
     @numba.cuda.jit
-    def kernel(data):
-        coop.store(coop.this_block(block_dim=32), data, data[0])
+    def kernel(data, value):
+        coop.store(coop.this_block(block_dim=32), data, value)
 
     data = numba.cuda.to_device(np.zeros(64, np.int32))
-    kernel[1, 32](data)
-    with pytest.raises(numba.TypingError, match="must be C-contiguous"):
-        kernel[1, 32](data[::2])
+    kernel[1, 32](data, 1)
+    kernel[1, 32](data[::2], 2)
+    assert data.copy_to_host().tolist() == [2, 1] * 16 + [2, 0] * 16
+
+
+def test_plain_cuda_jit_gets_launch_bounds_unless_it_has_its_own(numba):
+    def kernel(data):
+        data[0] = coop.sum(coop.this_block(), data[0])
+
+    def bounds(**options):
+        return re.findall(
+            r"\.maxntid (\d+)", numba.build(numba.cuda.jit(**options)(kernel), (16, 4), np.zeros(1))()
+        )
+
+    assert bounds() == ["64"]
+    assert bounds(launch_bounds=256) == ["256"]
+
+
+@pytest.mark.parametrize("aligned", [True, False])
+def test_an_operator_that_picks_a_record_needs_no_local_memory(numba, aligned):
+    def by_value(a, b):
+        return b if b.value > a.value else a
+
+    def by_both(a, b):
+        if a.value > b.value or (a.value == b.value and a.place < b.place):
+            return a
+        return b
+
+    @numba.cuda.jit
+    def kernel(source, out):
+        items = coop.load(coop.this_block(), source, coop.ThreadData(4))
+        out[0] = coop.reduce(coop.this_block(), items, binary_op=by_value).place
+        out[1] = coop.reduce(coop.this_block(), items, binary_op=by_both).place
+
+    source, out = (
+        np.zeros(256, np.dtype([("value", "f4"), ("place", "i4")], align=aligned)),
+        np.zeros(2, np.int32),
+    )
+    source["value"], source["place"] = integers(256, 0, 40), np.arange(256)
+    assert ".local" not in numba.build(kernel, 64, source, out)()
+    numba.launch(kernel, 64, source, out)
+    ran()
+    assert out.tolist() == [source["value"].argmax()] * 2
+
+
+def test_debug_explains_a_trap(numba, requests):
+    @numba.cuda.jit(debug=True, opt=False)
+    def kernel(data, count):
+        coop.store(coop.this_block(), data, count, valid_items=count)
+
+    numba.build(kernel, 32, np.zeros(33, np.int64), 33)
+    assert requests[0].primitives[0].request["checks"] == "explain"
+    assert b"outside its range" in numba.cubin
+
+
+def test_lineinfo_inlines_the_primitives_or_warns(numba, recwarn):
+    @numba.cuda.jit(lineinfo=True)
+    def kernel(data):
+        data[0] = coop.sum(coop.this_block(), data[0])
+
+    numba.build(kernel, 32, np.zeros(1, np.int32))
+    is_called = any(name.startswith("coop_") and "reduce" in name for name in symbols(numba.cubin))
+    assert (
+        is_called
+        == any(each.category is coop.KernelWarning for each in recwarn)
+        == (numba.name == "numba-cuda")
+    )
 
 
 def test_an_unknown_frontend_is_refused():
-    with pytest.raises(coop.RequestError, match="'triton'; there are 'numba-cuda' and 'numba-cuda-mlir'"):
+    with pytest.raises(
+        coop.RequestError, match="'triton'; there are 'numba-cuda', 'numba-cuda-mlir', 'cutlass'"
+    ):
         coop.register("triton")

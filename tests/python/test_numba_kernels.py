@@ -1,23 +1,15 @@
 """Kernels in both Numbas, against NumPy. Without a GPU they are only compiled and linked."""
 
+import math
 import operator
 
 import coopclient as coop
 import numpy as np
 import pytest
-from frontends import HAS_GPU
+from frontends import integers, ran
 from numpy.testing import assert_array_equal as same
 
 pytestmark = [pytest.mark.compiler_bound, pytest.mark.filterwarnings("ignore:.*Grid size")]
-
-
-def ran():
-    if not HAS_GPU:
-        pytest.skip("compiled and linked; checking the results needs a GPU")
-
-
-def integers(count, low=-1000, high=1000, dtype=np.int32):
-    return np.random.default_rng(count + high).integers(low, high, count).astype(dtype)
 
 
 def striped(tile, threads):
@@ -150,7 +142,7 @@ def test_python_functions_are_operators(numba):
 
 
 def test_records_take_a_custom_operator(numba):
-    pair = np.dtype([("value", np.float32), ("index", np.int32)], align=numba.name == "numba-cuda")
+    pair = np.dtype([("value", np.float32), ("index", np.int32)], align=True)
 
     def larger(a, b):
         return b if b["value"] > a["value"] else a
@@ -407,3 +399,83 @@ def test_kernels_built_for_debuggers_and_profilers(numba, options):
     numba.launch(kernel, 64, data)
     ran()
     same(data, np.frompyfunc(compose, 2, 1).accumulate(maps.astype(object)))
+
+
+def test_an_operator_keeps_its_signature(numba):
+    @numba.cuda.jit("float64(float64, float64)", device=True)
+    def hypotenuse(a, b):
+        return math.sqrt(a * a + b * b)
+
+    @numba.cuda.jit
+    def kernel(data):
+        data[0] = coop.reduce(coop.this_block(), data[coop.this_block().rank()], binary_op=hypotenuse)
+
+    data = np.full(64, 1e25, np.float32)
+    numba.launch(kernel, 64, data)
+    ran()
+    assert data[0] == pytest.approx(8e25)
+
+
+def test_device_functions_of_one_factory_keep_their_own_operators(numba):
+    def folding(combine):
+        @numba.cuda.jit("int32(int32)", device=True)
+        def fold(value):
+            return coop.reduce(coop.this_block(32), value, binary_op=combine)
+
+        return fold
+
+    either, both = folding(lambda a, b: a | b), folding(lambda a, b: a & b)
+
+    @numba.cuda.jit
+    def kernel(data):
+        mine = data[cuda.threadIdx.x]
+        data[32], data[33] = either(mine), both(mine)
+
+    cuda, data = numba.cuda, np.arange(64, 98, dtype=np.int32)
+    numba.launch(kernel, 32, data)
+    ran()
+    same(data[32:], [95, 64])
+
+
+TILE = np.int64(256)
+
+
+def test_constants_and_views_as_people_write_them(numba):
+    @numba.cuda.jit
+    def kernel(qkv, n, fields, out):
+        block = coop.this_block()
+        items = coop.ThreadData(max(TILE // 64, 1))
+        coop.load(block, qkv[:, :n][1], items, valid_items=n, oob_default=0)
+        coop.store(block, out[0][::-1], items)
+        coop.load(block, fields.b, items, offset=2)
+        coop.store(block, out[1], items)
+        out[2, 0] = coop.sum(block, items, dtype=out.dtype)
+
+    qkv, out = integers(600).reshape(2, 300), np.zeros((3, 128), np.int64)
+    fields = integers(260).view([("a", "i4"), ("b", "i4")])
+    numba.launch(kernel, 32, qkv, 100, fields, out)
+    ran()
+    same(out[0, ::-1], [*qkv[1, :100], *[0] * 28])
+    same(out[1], fields["b"][2:])
+    assert out[2, 0] == fields["b"][2:].sum()
+
+
+@pytest.mark.parametrize("plain", [True, False], ids=["cuda.jit", "coop.jit"])
+def test_a_kernel_is_specialised_on_the_arguments_that_must_be_constant(numba, requests, plain):
+    @(numba.cuda.jit if plain else numba.kernel)
+    def kernel(data, n, width, descending):
+        group = coop.this_warp().group_by(width)
+        items = coop.load(group, data, coop.ThreadData(n))
+        coop.store(group, data, coop.sort_keys(group, items, descending=descending))
+
+    launches = [(2, 32, False), (3, 8, False), (2, 32, True), (2, 32, False), (3, 8, False)]
+    arrays = [integers(32 * n) for n, _, _ in launches]
+    for data, settings in zip(arrays, launches, strict=True):
+        numba.launch(kernel, 32, data, *settings)
+    assert len(requests) == 3
+    ran()
+    for data, (n, width, descending) in zip(arrays, launches, strict=True):
+        same(
+            data.reshape(-1, n * width),
+            np.sort(integers(32 * n).reshape(-1, n * width))[:, :: -1 if descending else 1],
+        )

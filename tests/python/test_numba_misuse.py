@@ -7,6 +7,8 @@ import pytest
 pytestmark = [pytest.mark.compiler_bound, pytest.mark.filterwarnings("ignore:.*Grid size")]
 
 KERNEL = """
+@cuda.jit(device=True)
+def starred(*given): return coop.sum(*given)
 def kernel(ints, floats, strided, n):
     block = coop.this_block()
     items = coop.ThreadData(2, np.int32)
@@ -16,10 +18,9 @@ def kernel(ints, floats, strided, n):
 
 # The faulty statement, and what the error must say.
 FAULTS = {
-    "coop.load(block, floats, items)": "source holds float32, but the items are int32",
-    "coop.store(block, ints, floats[0])": "destination holds int32, but the items are float32",
-    "coop.load(block, strided, items)": "source must be C-contiguous",
-    "coop.load(block, ints[::2], items)": "source must be C-contiguous",
+    "coop.load(block, strided, items)": "source must be C-contiguous or have one dimension",
+    "coop.load(block, ints, coop.ThreadData(2, (np.int32, np.int32)))": "only numbers convert",
+    "coop.load(block, ints, items, memory_dtype=np.float16)": "int32, which cannot be read as float16",
     "coop.load(block, n, items)": "source must be an array",
     "coop.load(block, ints, items, valid_items=floats[0])": "valid_items must be an integer, but is float32",
     "coop.load(block, ints, items, valid_items=65)": "from 0 to the group's 64 items, but is 65",
@@ -30,21 +31,22 @@ FAULTS = {
     "coop.load(block, ints, items, algorithm='transposed')": "coop.load: .*transposed",
     "coop.load(block, ints, items, count=n)": "unexpected keyword argument 'count'; it takes group, source",
     "coop.load(block, ints, ints[0])": r"items is written to, so it must be a coop.ThreadData\(1, int32\)",
-    "coop.sum(block, ints)": "items must be a coop.ThreadData or a whole cuda.local.array",
-    "coop.sum(block, items[:1])": "items must be a coop.ThreadData or a whole cuda.local.array",
+    "coop.sum(block, ints)": "items must be a coop.ThreadData or a whole local array",
+    "coop.sum(block, items[:1])": "items must be a coop.ThreadData or a whole local array",
     "coop.sum(block, items if n else coop.ThreadData(3, np.int32))": "same number of items on every path",
-    "coop.sum(block, (n, n))": "items must be a coop.ThreadData or a single value",
+    "coop.sum(block, (n, n))": r"items are \(int64, int64\), so operator must be a function",
+    "coop.sum(block, 'text')": "items must be a coop.ThreadData or a single value",
     "coop.sum(n, items)": r"group must be coop.this_block\(\)",
     "coop.sum(block if n else coop.this_warp(), items)": "group must be .* the same on every path",
-    "coop.sum(block, items, broadcast=n > 0)": "broadcast must be a compile-time constant",
+    "coop.sum(block, items, broadcast=ints[0] > 0)": "broadcast must be a compile-time constant",
     "coop.sum(coop.this_warp().group_by(7), items)": "1, 2, 4, 8, 16 or 32 threads, not 7",
-    "coop.sum(coop.this_block(n), items)": "arguments must be compile-time constants",
+    "coop.sum(coop.this_block(ints[0]), items)": "arguments must be compile-time constants",
     "coop.sum(coop.this_block(32), items); coop.sum(coop.this_warp(block_dim=64), items)": "elsewhere",
     "coop.sum(coop.this_warp(), items, temp_storage=coop.TempStorage())": "coop.sum: .*block",
     "coop.sum(block, items, temp_storage=coop.TempStorage(1))": r"has 1 bytes, but needs \d+",
     "coop.TempStorage(sharing='private')": 'sharing must be "shared" or "exclusive"',
     "ints[0] = block": "ThreadGroup exists only at compile time",
-    "coop.ThreadData(n, np.int32)": "items_per_thread must be a compile-time constant",
+    "coop.ThreadData(ints[0], np.int32)": "items_per_thread must be a compile-time constant",
     "coop.ThreadData(0, np.int32)": "items_per_thread must be a positive integer",
     "coop.ThreadData(2, 'int')": "'int' is not a dtype",
     "coop.sum(block, coop.ThreadData(2))": "give a dtype",
@@ -54,7 +56,21 @@ FAULTS = {
     "coop.exchange(block, items, mode='scatter_to_blocked')": "ranks is needed",
     "coop.exchange(block, items, mode='blocked_to_striped', ranks=items)": "ranks does not apply",
     "coop.reduce(block, items, binary_op=lambda a: a)": "must take two arguments",
-    "coop.reduce(block, items, binary_op=lambda a, b: a.nothing)": r"compile as \(int32, int32\) -> int32",
+    "coop.reduce(block, items, binary_op=lambda a, b: a.nothing)": r"compile for \(int32, int32\)",
+    "coop.reduce(block, items, binary_op=lambda a, b: (a, b))": r"must return int32, but returns \(int32, int32\)",
+    "coop.reduce(block, items, binary_op='mean')": "operator must be one of sum, product",
+    "coop.reduce(block, items, binary_op='min', operator='max')": "are one argument",
+    "coop.no_such_name(block)": "coop has no no_such_name",
+    "coop.inclusiv_sum(block, items)": "did you mean inclusive_sum",
+    "block.thread_rank()": "a ThreadGroup has no thread_rank",
+    "block.rank('x')": "level must be thread, warp, block, cluster or grid, got 'x'",
+    "starred(block, items)": "starred uses coop, so it is inlined; write its arguments out",
+    "coop.sum(coop.this_grid(), items)": "the grid answers only",
+    "coop.sum(coop.this_cluster(), items)": "the launch has no clusters",
+    "block.group_by(2).rank()": "not made of groups of 64",
+    "coop.histogram(block, items, bins=99, bins_per_thread=2)": "each thread needs 4 counts",
+    "pairs = coop.ThreadData(2, (np.int32, np.int32)); pairs[0] = n": r"are \(int32, int32\), and cannot hold int64",
+    "for pair in coop.ThreadData(2, (np.int32, np.int32)): n += pair[0]": "of tuples can only be indexed",
     "big = cuda.shared.array(12288, np.int32); coop.sum(block, items)": "take 49152 bytes and its primitives",
     "cuda.shared.array(0, np.int32); coop.sum(block, n, temp_storage=coop.TempStorage(50000))": "overlap",
     "for _ in range(n): old = items; items = coop.inclusive_sum(block, old); n = old[0]": "earlier turn",
@@ -69,8 +85,8 @@ def test_faults_are_refused_in_plain_words(numba, subtests):
             scope = {"coop": coop, "np": np, "cuda": numba.cuda}
             exec(compile(KERNEL.format(statement), "faulty.py", "exec"), scope)
             with pytest.raises(numba.TypingError, match=message) as caught:
-                numba.build(numba.cuda.jit(scope["kernel"]), 32, ints, floats, ints[::2], 1)
-            assert 'faulty.py", line 5' in str(caught.value)
+                numba.build(numba.cuda.jit(scope["kernel"]), 32, ints, floats, ints.reshape(8, 8)[:, :4], 1)
+            assert 'faulty.py", line 7' in str(caught.value)
 
 
 def test_a_kernel_compiled_without_a_launch_must_state_its_shape(numba):
@@ -106,7 +122,7 @@ def test_numba_cuda_checks_the_launch_that_compiles_a_kernel(numba):
         numba.TypingError, match=r"is \(64, 1, 1\), but .* launched with blocks of \(8, 8, 1\)"
     ):
         numba.build(kernel, (8, 8), np.zeros(1, np.int32))
-    with pytest.raises(numba.TypingError, match=r"kernel\[grid, block, stream, 50000\]"):
+    with pytest.raises(numba.TypingError, match=r"use coop.jit, .* kernel\[grid, block, stream, 50000\]"):
         numba.build(kernel, 64, np.zeros(1, np.int32))
 
 

@@ -174,6 +174,8 @@ def test_code_that_does_not_link(daemon, inputs, fields, words):
         ({"options": {"prec_div": False}}, ["div.full.f32", "sqrt.rn.f32"], []),
         ({"options": {"prec_sqrt": "false"}}, ["sqrt.approx.f32", "div.rn.f32"], []),
         ({"options": {"fma": False}}, ["mul.rn.f32"], ["fma."]),
+        ({"options": {"fast_math": True}}, ["div.approx.ftz.f32", "sqrt.approx.ftz.f32"], []),
+        ({"options": {"fast_math": True, "prec_div": True, "ftz": False}}, ["div.rn.f32"], []),
         ({"options": {"std": "C++20"}}, ["202002"], []),
         ({"options": {"debug": True}}, [".debug_info"], []),
         ({"lineinfo": True}, [".loc", "kernel.cu"], []),
@@ -185,6 +187,51 @@ def test_options_take_effect(daemon, fields, present, absent):
     code = link(daemon, text, format="ptx", **fields).decode()
     assert [word for word in present + absent if word in code] == present
     assert ".text.k" in sections(link(daemon, text, **fields))
+
+
+def test_defines_come_before_each_source_and_keep_its_line_numbers(daemon):
+    text = 'extern "C" __global__ void k(T *x) { *x = N * 1000 + ON + SUM; }'
+    defines = {"T": "unsigned long long", "N": 77, "ON": True, "SUM": "(300 + 20)", "EMPTY": ""}
+    assert "77321" in link(daemon, text, format="ptx", options={"defines": defines}).decode()
+    assert "88321" in link(daemon, text, format="ptx", options={"defines": defines | {"N": 88}}).decode()
+    assert "kernel.cu(2)" in refusal(daemon, "\nwrong", options={"defines": defines})["log"]
+
+
+def test_name_expressions_are_instantiated_and_lowered(daemon):
+    text = (
+        "int twice(int n) { return 2 * n; } template <int N> __global__ void scale(int *x) { *x = twice(N); }"
+    )
+    options = {"name_expressions": ["scale<3>", "scale<1 + 1>", "scale<3>"], "default_device": True}
+    reply = daemon.post("/v1/link", link_request(text, cuda("", "other.cu"), options=options))
+    names = {"scale<3>": "_Z5scaleILi3EEvPi", "scale<1 + 1>": "_Z5scaleILi2EEvPi"}
+    assert reply.json["lowered_names"] == names
+    assert set(names.values()) <= symbols(payload(reply))
+    assert refusal(daemon, text, options=options | {"default_device": False})["code"] == "compile_failed"
+    assert refusal(daemon, text, options=options | {"name_expressions": ["none"]})["code"] == "compile_failed"
+    assert refusal(daemon, ptx(PTX_COMBINE), options=options)["code"] == "inapplicable_field"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"defines": ["N=4"]},
+        {"defines": {"-I/etc": 1}},
+        {"defines": {"9": 1}},
+        {"defines": {"": 1}},
+        {"defines": {"N": "1\n#include <x>"}},
+        {"defines": {"N": "1\\"}},
+        {"defines": {"N": 0.5}},
+        {"defines": {f"N{i}": 1 for i in range(257)}},
+        {"name_expressions": "k"},
+        {"name_expressions": ["a\nb"]},
+        {"name_expressions": [""]},
+        {"name_expressions": ["k"] * 257},
+    ],
+    ids=lambda options: str(options)[:40],
+)
+def test_a_define_or_a_name_that_is_more_than_that_is_refused(daemon, options):
+    problem = refusal(daemon, "", options=options)
+    assert (problem["code"], problem["field"]) == ("invalid_value", f"/options/{min(options)}")
 
 
 def test_max_registers(daemon):

@@ -26,9 +26,20 @@ def symbols(cubin):
     return {_string(parts[".strtab"], entry[0]) for entry in struct.iter_unpack("<IBBHQQ", parts[".symtab"])}
 
 
-def registers(cubin):
-    """Of the function that uses the most. Each has a record of attribute 0x2F: its symbol and count."""
+def _most(cubin, attribute):
+    """Each function has a record of the attribute: its symbol, and a number."""
+    pattern = rb"\x04" + re.escape(bytes([attribute])) + rb"\x08\x00.{4}(.{4})"
     return max(
-        int.from_bytes(count, "little")
-        for count in re.findall(rb"\x04\x2f\x08\x00.{4}(.{4})", sections(cubin)[".nv.info"], re.DOTALL)
+        int.from_bytes(number, "little")
+        for number in re.findall(pattern, sections(cubin)[".nv.info"], re.DOTALL)
     )
+
+
+def registers(cubin):
+    """Of the function that uses the most."""
+    return _most(cubin, 0x2F)
+
+
+def stack_bytes(cubin):
+    """The local memory of the function that uses the most."""
+    return _most(cubin, 0x11)

@@ -5,43 +5,31 @@
     artifact = coop.compile("sum", dtype="float32", block_dim=128)  # LTO-IR for any linker
     coop.register("numba-cuda")                                     # coop.sum(...) inside kernels
 
-The helpers for other frontends are `coopclient.cuda_core`, `coopclient.cupy` and `coopclient.cutlass`.
+The helpers for other frontends are `coopclient.cuda_core`, `.cupy`, `.cutlass` and `.torch`.
 """
 
+from . import _collectives
 from ._artifact import Artifact, Function, Param, Storage
 from ._client import Client, compile, default_client, link, plan, set_default_client
-from ._collectives import (
-    adjacent_difference,
-    discontinuity,
-    exchange,
-    exclusive_scan,
-    exclusive_sum,
-    histogram,
-    inclusive_scan,
-    inclusive_sum,
-    load,
-    merge_sort_keys,
-    merge_sort_pairs,
-    radix_rank,
-    radix_sort_keys,
-    radix_sort_pairs,
-    reduce,
-    reduce_batched,
-    run_length_decode,
-    shuffle,
-    store,
-    sum,
-    topk_max_keys,
-    topk_max_pairs,
-    topk_min_keys,
-    topk_min_pairs,
+from ._collectives import *  # noqa: F403
+from ._declared import Primitive, declare, state_bytes
+from ._descriptors import (
+    StatefulFunction,
+    TempStorage,
+    ThreadData,
+    ThreadGroup,
+    this_block,
+    this_cluster,
+    this_grid,
+    this_thread,
+    this_warp,
 )
-from ._declared import Primitive, declare
-from ._descriptors import TempStorage, ThreadData, ThreadGroup, this_block, this_thread, this_warp
 from ._environment import current_arch, linker_version
-from ._errors import CompileError, Error, RequestError, ToolchainError, UnavailableError
-from ._numba import register
+from ._errors import CompileError, Error, KernelWarning, RequestError, ToolchainError, UnavailableError
+from ._frontends import register
+from ._numba.jit import Kernel, jit
 from ._request import Input
+from ._version import __version__
 
 __all__ = [
     "Artifact",
@@ -50,49 +38,34 @@ __all__ = [
     "Error",
     "Function",
     "Input",
+    "Kernel",
+    "KernelWarning",
     "Param",
     "Primitive",
     "RequestError",
+    "StatefulFunction",
     "Storage",
     "TempStorage",
     "ThreadData",
     "ThreadGroup",
     "ToolchainError",
     "UnavailableError",
-    "adjacent_difference",
+    "__version__",
     "compile",
     "current_arch",
     "declare",
     "default_client",
-    "discontinuity",
-    "exchange",
-    "exclusive_scan",
-    "exclusive_sum",
-    "histogram",
-    "inclusive_scan",
-    "inclusive_sum",
+    "jit",
     "link",
     "linker_version",
-    "load",
-    "merge_sort_keys",
-    "merge_sort_pairs",
     "plan",
-    "radix_rank",
-    "radix_sort_keys",
-    "radix_sort_pairs",
-    "reduce",
-    "reduce_batched",
     "register",
-    "run_length_decode",
     "set_default_client",
-    "shuffle",
-    "store",
-    "sum",
+    "state_bytes",
     "this_block",
+    "this_cluster",
+    "this_grid",
     "this_thread",
     "this_warp",
-    "topk_max_keys",
-    "topk_max_pairs",
-    "topk_min_keys",
-    "topk_min_pairs",
 ]
+__all__ += _collectives.__all__

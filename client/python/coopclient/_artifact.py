@@ -2,13 +2,13 @@
 
 import hashlib
 import os
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ._errors import Error
+from ._files import cache_directory, process_directory, write_whole
 
 
 @dataclass(frozen=True)
@@ -105,22 +105,19 @@ class Artifact:
     def save(self, directory: str | os.PathLike[str] | None = None) -> Path:
         """Writes the data to a file named after its contents, so equal code has one path in every process.
 
-        The default directory is coopclient under XDG_CACHE_HOME.
+        The default directory is coopclient under XDG_CACHE_HOME, or if that cannot be written a temporary one.
         """
         if not self.data:
             raise Error("a plan has no code to save; use compile()", "no_data")
-        folder = Path(directory).absolute() if directory else _cache_directory()
+        try:
+            return self._save_in(Path(directory).absolute() if directory else cache_directory())
+        except OSError:
+            if directory:
+                raise
+            return self._save_in(process_directory())
+
+    def _save_in(self, folder: Path) -> Path:
         path = folder / f"{hashlib.sha256(self.data).hexdigest()[:32]}.{self.format}"
         if not path.is_file() or path.read_bytes() != self.data:
-            folder.mkdir(parents=True, exist_ok=True)
-            # Other processes may be reading the path, so the file appears whole or not at all.
-            with tempfile.TemporaryDirectory(dir=folder) as staging:
-                staged = Path(staging, path.name)
-                staged.write_bytes(self.data)
-                staged.replace(path)
+            write_whole(path, self.data)
         return path
-
-
-def _cache_directory() -> Path:
-    base = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    return (base if base.is_absolute() else Path.home() / ".cache") / "coopclient"

@@ -77,6 +77,7 @@ class Client:
             raise RequestError("inputs: expected source text or coopclient.Input objects", "bad_argument")
         return self._send("coop_link", _request.build(primitives, fields), listed)
 
+    @_library.interruptible
     def fetch(self, key: str) -> Artifact:
         """A stored artifact."""
         return _take_artifact(_library.make("coop_fetch", self._open(), c_text(key, "key")))
@@ -89,6 +90,7 @@ class Client:
         """Every op, with its options, defaults and parameters."""
         return self._get(b"/v1/primitives")
 
+    @_library.interruptible
     def stop(self) -> None:
         """Ends the first daemon that answers on a unix socket, and waits until it has gone."""
         _library.call("coop_stop", self._open())
@@ -109,6 +111,7 @@ class Client:
             raise Error("the client is closed", "closed")
         return handle
 
+    @_library.interruptible
     def _send(self, function: str, request: Mapping[str, Any], inputs: Iterable[Input] = ()) -> Artifact:
         text = _request.encode(request)
         built = library().coop_request_from_json(text, len(text))
@@ -121,6 +124,7 @@ class Client:
         finally:
             library().coop_request_free(built)
 
+    @_library.interruptible
     def _get(self, path: bytes) -> dict[str, Any]:
         text = _library.make("coop_get", self._open(), path)
         try:

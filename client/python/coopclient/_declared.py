@@ -1,6 +1,7 @@
 """Primitives that are compiled before the kernel that calls them."""
 
 import functools
+import inspect
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +9,9 @@ from typing import Any
 
 from . import _client
 from ._artifact import Artifact, Function
-from ._descriptors import kernel_only
+from ._core.values import Misuse, parse_dtype
+from ._descriptors import tracer
+from ._errors import RequestError
 
 OPERATOR_FIELDS = ("operator", "comparator", "predicate")
 
@@ -26,7 +29,7 @@ class PythonOperator:
 
 @dataclass(frozen=True, eq=False)
 class Primitive:
-    """What `declare` returns. A Numba kernel calls it with the arguments that `function.params` lists."""
+    """What `declare` returns. A kernel calls it with the arguments that `function.params` lists."""
 
     artifact: Artifact
     _operators: tuple[PythonOperator, ...] = ()
@@ -34,6 +37,15 @@ class Primitive:
     @functools.cached_property
     def function(self) -> Function:
         return self.artifact.primitives[0]
+
+    @property
+    def name(self) -> str:
+        return f"the declared {self.function.request['op']}"
+
+    @property
+    def signature(self) -> inspect.Signature:
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        return inspect.Signature([inspect.Parameter(param.name, kind) for param in self.function.params])
 
     @property
     def symbol(self) -> str:
@@ -54,7 +66,7 @@ class Primitive:
         return self.function.storage.align or 1
 
     def __call__(self, *arguments: Any, **named: Any) -> None:
-        raise kernel_only("Primitive")
+        tracer("Primitive").declared(self, arguments, named)
 
 
 def declare(op: str, /, **fields: Any) -> Primitive:
@@ -66,3 +78,14 @@ def declare(op: str, /, **fields: Any) -> Primitive:
     )
     symbols = {operator.field: {"symbol": operator.symbol} for operator in operators}
     return Primitive(_client.compile(op, **fields | symbols), operators)
+
+
+def state_bytes(tiles: int, dtype: Any) -> int:
+    """The size of the zeroed `state` for a `grid_prefix` over so many tiles. `dtype` may be a tuple of them."""
+    try:
+        described = parse_dtype(dtype).described
+    except Misuse as fault:
+        raise RequestError(f"dtype: {fault}", "bad_argument") from None
+    # The size depends on neither the block nor the GPU.
+    fields = {"dtype": described, "operator": {"symbol": "join"}, "with": ["initial_value"], "block_dim": 32}
+    return _client.plan("grid_prefix", arch="sm_80", **fields).primitives[0].state_bytes(tiles)

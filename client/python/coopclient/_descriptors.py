@@ -4,7 +4,7 @@ Groups and TempStorage exist only while a kernel is compiled. They may be made i
 """
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,12 +13,23 @@ from ._errors import Error, RequestError
 Shape = tuple[int, int, int]
 
 
+# Each gives the kernel that its compiler is tracing on this thread, or None.
+TRACERS: list[Callable[[], Any]] = []
+
+
 def kernel_only(name: str) -> Error:
     return Error(
-        f"coop.{name} works only inside a kernel, after coop.register('numba-cuda') or "
-        "coop.register('numba-cuda-mlir')",
+        f"coop.{name} works only inside a kernel: under coop.jit, or after coop.register('numba-cuda'), "
+        "coop.register('numba-cuda-mlir') or coop.register('cutlass')",
         "kernel_only",
     )
+
+
+def tracer(name: str) -> Any:
+    for find in TRACERS:
+        if (found := find()) is not None:
+            return found
+    raise kernel_only(name)
 
 
 def positive(name: str, value: Any) -> int:
@@ -27,11 +38,17 @@ def positive(name: str, value: Any) -> int:
     return operator.index(value)
 
 
-def shape_of(block_dim: int | Sequence[int]) -> Shape:
+def power_of_two(name: str, value: Any) -> int:
+    if positive(name, value).bit_count() != 1:
+        raise RequestError(f"{name} must be a power of two, got {value}", "bad_argument")
+    return operator.index(value)
+
+
+def shape_of(block_dim: int | Sequence[int], name: str = "block_dim") -> Shape:
     sizes = tuple(block_dim) if isinstance(block_dim, tuple | list) else (block_dim,)
     if not 1 <= len(sizes) <= 3:
-        raise RequestError(f"block_dim must be 1 to 3 numbers, got {block_dim!r}", "bad_argument")
-    x, y, z = (positive("block_dim", size) for size in (*sizes, 1, 1)[:3])
+        raise RequestError(f"{name} must be 1 to 3 numbers, got {block_dim!r}", "bad_argument")
+    x, y, z = (positive(name, size) for size in (*sizes, 1, 1)[:3])
     return x, y, z
 
 
@@ -46,35 +63,84 @@ def shape_assembly(shape: Shape) -> str:
     return " ".join(trap_unless(f"ntid.{axis}", "eq", size) for axis, size in zip("xyz", shape, strict=True))
 
 
+class _CompileTime:
+    """A compiler that traces carries these through loops and branches as they are."""
+
+    def __extract_mlir_values__(self) -> list[Any]:
+        return []
+
+    def __new_from_mlir_values__(self, _: list[Any]) -> Any:
+        return self
+
+
 @dataclass(frozen=True)
-class ThreadGroup:
-    """The threads that make a call together. See `this_block`, `this_warp` and `this_thread`."""
+class ThreadGroup(_CompileTime):
+    """The threads that make a call together. `width` counts them, where the launch does not decide that.
+
+    A `level` is "thread", "warp", "block", "cluster" or "grid". An inner one is counted within the group, and
+    within an outer one the group is counted.
+    """
 
     kind: str
     width: int | None = None
     block_dim: Shape | None = None
+    cluster_dim: Shape | None = None
+    exhaustive: bool = True
+    first_barrier: int | None = None
 
-    def group_by(self, width: int) -> "ThreadGroup":
-        """The logical warp of `width` consecutive threads that holds this thread."""
+    def group_by(
+        self, width: int, *, exhaustive: bool = True, first_barrier: int | None = None
+    ) -> "ThreadGroup":
+        """Of a warp, the `width` consecutive threads that hold this one. Of a block, so many warps.
+
+        Unless it is `exhaustive`, threads may be left over. Groups of warps wait at named barriers, by default
+        from 1 on.
+        """
+        width = positive("width", width)
+        if self.kind == "block":
+            barrier = None if first_barrier is None else positive("first_barrier", first_barrier)
+            return replace(
+                self, kind="warps", width=32 * width, exhaustive=bool(exhaustive), first_barrier=barrier
+            )
         if self.kind != "warp":
-            raise RequestError(f"a {self.kind} cannot be split; use this_warp().group_by", "bad_argument")
-        if positive("width", width) not in (1, 2, 4, 8, 16, 32):
+            raise RequestError(
+                f"only a warp or a block can be split, and not this {self.kind}", "bad_argument"
+            )
+        if width > 32 or (exhaustive and 32 % width):
             raise RequestError(
                 f"a logical warp has 1, 2, 4, 8, 16 or 32 threads, not {width}", "bad_argument"
             )
-        return replace(self, width=operator.index(width))
+        return replace(self, width=width, exhaustive=32 % width == 0)
 
-    def rank(self) -> int:
+    def rank(self, level: str = "thread") -> Any:
         """This thread's place in the group, counting x first."""
-        raise kernel_only("ThreadGroup.rank")
+        return self._query("rank", level=level)
 
-    def count(self) -> int:
+    def count(self, level: str = "thread") -> Any:
         """The number of threads in the group."""
-        raise kernel_only("ThreadGroup.count")
+        return self._query("count", level=level)
+
+    def rank_as(self, dtype: Any = None, level: str = "thread") -> Any:
+        return self._query("rank_as", dtype=dtype, level=level)
+
+    def count_as(self, dtype: Any = None, level: str = "thread") -> Any:
+        return self._query("count_as", dtype=dtype, level=level)
+
+    def is_member(self) -> Any:
+        """False in a thread that `group_by` left over."""
+        return self._query("is_member")
 
     def sync(self) -> None:
         """The group's barrier."""
-        raise kernel_only("ThreadGroup.sync")
+        self._query("sync")
+
+    def sync_aligned(self) -> None:
+        """The same barrier."""
+        self._query("sync_aligned")
+
+    def _query(self, method: str, **options: Any) -> Any:
+        given = {name: value for name, value in options.items() if value is not None}
+        return tracer(f"ThreadGroup.{method}").query(self, method, given)
 
 
 def _group(kind: str, width: int | None, block_dim: int | Sequence[int] | None) -> ThreadGroup:
@@ -96,14 +162,29 @@ def this_thread(*, block_dim: int | Sequence[int] | None = None) -> ThreadGroup:
     return _group("thread", 1, block_dim)
 
 
+def this_cluster(
+    cluster_dim: int | Sequence[int] | None = None, *, block_dim: int | Sequence[int] | None = None
+) -> ThreadGroup:
+    """This block's cluster. Without `cluster_dim`, the launch gives its shape."""
+    shape = None if cluster_dim is None else shape_of(cluster_dim, "cluster_dim")
+    return replace(_group("cluster", None, block_dim), cluster_dim=shape)
+
+
+def this_grid(*, block_dim: int | Sequence[int] | None = None) -> ThreadGroup:
+    """The whole launch, for `rank` and `count`."""
+    return _group("grid", None, block_dim)
+
+
 class ThreadData:
     """An array of `items_per_thread` items, private to each thread and not initialised.
 
-    Without a `dtype`, it takes that of the array that it is loaded from or stored to.
+    Without a `dtype`, it takes that of the array that it is loaded from or stored to, or of what is assigned.
     """
 
-    def __init__(self, items_per_thread: int, dtype: Any = None) -> None:
-        raise kernel_only("ThreadData")
+    items_per_thread: int
+
+    def __new__(cls, items_per_thread: int, dtype: Any = None, *, alignment: int | None = None) -> Any:
+        return tracer("ThreadData").thread_data(items_per_thread, dtype, alignment)
 
     def __len__(self) -> int:
         raise kernel_only("ThreadData")
@@ -115,7 +196,20 @@ class ThreadData:
         raise kernel_only("ThreadData")
 
 
-class TempStorage:
+@dataclass(frozen=True)
+class StatefulFunction(_CompileTime):
+    """cuda.coop's wrapper for a `prefix_op` of (state, aggregate): a function, or a class with `__call__`."""
+
+    op: Any
+    dtype: Any = None
+    name: str | None = None
+
+    @property
+    def function(self) -> Any:
+        return self.op.__call__ if isinstance(self.op, type) else self.op
+
+
+class TempStorage(_CompileTime):
     """Shared memory for the block primitives that are given it as `temp_storage`.
 
     With `sharing="shared"` they take turns in one region; with "exclusive" each call has its own. Without
@@ -129,15 +223,14 @@ class TempStorage:
         *,
         alignment: int | None = None,
         sharing: str = "shared",
-        auto_sync: bool = True,
+        auto_sync: bool | None = True,
     ) -> None:
         self.size_in_bytes = None if size_in_bytes is None else positive("size_in_bytes", size_in_bytes)
-        self.alignment = 1 if alignment is None else positive("alignment", alignment)
+        self.alignment = 1 if alignment is None else power_of_two("alignment", alignment)
         self.sharing = str(sharing).strip().lower()
-        self.auto_sync = auto_sync
-        if self.alignment.bit_count() != 1:
-            raise RequestError(f"alignment must be a power of two, got {alignment}", "bad_argument")
+        self.auto_sync = True if auto_sync is None else auto_sync
+        self.identity = object()  # which a copy keeps
         if self.sharing not in ("shared", "exclusive"):
             raise RequestError(f'sharing must be "shared" or "exclusive", got {sharing!r}', "bad_argument")
-        if auto_sync not in (True, False):
+        if self.auto_sync not in (True, False):
             raise RequestError(f"auto_sync must be True or False, got {auto_sync!r}", "bad_argument")

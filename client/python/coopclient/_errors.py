@@ -33,3 +33,7 @@ class ToolchainError(Error):
 
 class UnavailableError(Error):
     """No daemon answered in time, so trying again may help."""
+
+
+class KernelWarning(UserWarning):
+    """A kernel compiles, but probably does not do what was meant, or not as fast."""

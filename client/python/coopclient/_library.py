@@ -4,14 +4,21 @@ import ctypes
 import functools
 import importlib
 import os
+import queue
+import threading
+from collections.abc import Callable
 from ctypes import POINTER, c_char_p, c_int, c_size_t, c_void_p
 from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, cast
 
 from ._errors import CompileError, Error, RequestError, ToolchainError, UnavailableError
 
 SONAME = "libcoopclient.so.0"
 # What a wheel carries: bin/ and lib/. A checkout has no such folder.
 BUNDLED = Path(__file__).parent / "_native"
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
 class _Failure(ctypes.Structure):
@@ -100,6 +107,36 @@ def make(name: str, *arguments: object) -> c_void_p:
     made = c_void_p()
     call(name, *arguments, ctypes.byref(made))
     return made
+
+
+def interruptible(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Python handles a signal only between its own instructions, so the main thread waits while another calls.
+
+    After a KeyboardInterrupt that call runs on to its end, and its result is dropped.
+    """
+
+    @functools.wraps(function)
+    def wrapper(*positional: _Arguments.args, **named: _Arguments.kwargs) -> _Result:
+        if threading.current_thread() is not threading.main_thread():
+            return function(*positional, **named)
+        outcome: queue.SimpleQueue[tuple[Any, Exception | None]] = queue.SimpleQueue()
+
+        def run() -> None:
+            try:
+                outcome.put((function(*positional, **named), None))
+            except Exception as error:
+                outcome.put((None, error))
+
+        try:
+            threading.Thread(target=run, daemon=True).start()
+        except RuntimeError:  # Python is exiting
+            run()
+        result, error = outcome.get()
+        if error:
+            raise error
+        return cast("_Result", result)
+
+    return wrapper
 
 
 def c_text(text: str | os.PathLike[str], what: str) -> bytes:

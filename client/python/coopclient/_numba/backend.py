@@ -1,43 +1,36 @@
-"""What the shared pass needs from a compiler."""
+"""What the shared pass needs from a compiler, and Numba's types as the core has them."""
 
 import importlib
 from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from .._core.values import NUMBERS, UINT8, Dtype, Items, Memory, Misuse, Type, parse_dtype, tuple_of
 from .._descriptors import Shape
 
-_BFLOAT16 = ("bfloat16", "__nv_bfloat16", "bf16")
+_OTHER_NAMES = {
+    **dict.fromkeys(("__nv_bfloat16", "bf16"), "bfloat16"),
+    **dict.fromkeys(("__nv_fp8_e4m3", "f8E4M3FN"), "float8_e4m3fn"),
+    **dict.fromkeys(("__nv_fp8_e5m2", "f8E5M2"), "float8_e5m2"),
+}
 
 
-class Misuse(Exception):
-    """A fault in the user's kernel. The planner reports it as the compiler's TypingError, at `loc`."""
+@dataclass
+class Needs:
+    """What a kernel asks of its compiler, beside its instructions."""
 
-    def __init__(self, message: str, loc: Any = None) -> None:
-        super().__init__(message)
-        self.loc = loc
-
-
-def is_literal(given: Any) -> bool:
-    """An intrinsic that declines plain types is asked again with the values of its constant arguments."""
-    return hasattr(given, "literal_value")
+    threads: int | None = None
+    max_registers: int | None = None
+    cluster: Shape | None = None
+    link: list[Any] = field(default_factory=list)
 
 
 class Backend(ABC):
-    """One compiler. Each has its own copy of Numba's front end, under `package`.
+    """One compiler. Each has its own copy of Numba's front end, under `package`."""
 
-    A subclass also provides four functions for generated code to call:
-        local.array(count, dtype)            as cuda.local.array, and aligned to 8
-        address(array, offset)               a generic pointer, `offset` bytes into the array
-        copy(to, source, words, bits)        between addresses; the sizes are constants
-        assembly(text)                       PTX with no operands
-    """
-
-    local: Any
-    address: Any
-    copy: Any
-    assembly: Any
+    distributions: tuple[str, ...]
 
     def __init__(self, package: str, cuda: Any) -> None:
         def module(name: str) -> Any:
@@ -50,12 +43,12 @@ class Backend(ABC):
         self.inlining = module("core.inline_closurecall")
         self.ir = module("core.ir")
         self.ir_utils = module("core.ir_utils")
+        self.rewrites = module("core.rewrites")
         self.ssa = module("core.ssa")
+        self.templates = module("typing.templates")
         self.typed_passes = module("core.typed_passes")
-        self.signature = module("typing").signature
         self.numpy_support = module("np.numpy_support")
-        self.parse_dtype = module("typing.npydecl").parse_dtype
-        self.pointer = self.types.CPointer(self.types.uint8)
+        self._dtype_in = module("typing.npydecl").parse_dtype
 
     @abstractmethod
     def compute_capability(self, state: Any) -> tuple[int, int]: ...
@@ -65,76 +58,94 @@ class Backend(ABC):
         """What the kernel's link can take: "ltoir" or "ptx"."""
 
     @abstractmethod
-    def launch_shape(self, state: Any, stated: bool) -> Shape | None:
-        """The block shape of the launch that caused this compile, if it is known.
+    def is_kernel(self, state: Any) -> bool:
+        """False if it may be a device function."""
 
-        Unless the kernel has `stated` its shape, the compiler is told to compile again for other launches.
+    @abstractmethod
+    def launch_shapes(self, state: Any, stated: bool) -> tuple[Shape | None, Shape | None]:
+        """The block and the cluster of the launch that caused this compile, if they are known.
+
+        Unless the kernel has `stated` them, the compiler is told to compile again for other launches.
         """
+
+    @abstractmethod
+    def specialise(self, state: Any, positions: frozenset[int]) -> dict[int, Any]:
+        """Arranges for one compile for each value of these arguments, and gives those of this launch."""
 
     @abstractmethod
     def reserve_dynamic_shared(self, state: Any, size: int) -> list[Any]:
         """Arranges for launches to have `size` bytes, and returns what must be linked to that end."""
 
     @abstractmethod
-    def limit_registers(self, state: Any, count: int) -> None:
-        """Holds the kernel to `count` registers a thread, unless it has a bound of its own."""
+    def bound(self, state: Any, needs: Needs) -> None:
+        """Sets launch bounds, unless the kernel has its own. What it leaves in `needs` is for `Code`."""
 
     @abstractmethod
-    def declare(self, symbol: str, parameters: list[Any], link: list[Any]) -> Any:
-        """Something to call for an `extern "C" void` function, which adds `link` to the kernel."""
+    def export(self, overload: Any) -> Any:
+        """A compiled kernel as something to pickle, or None if it cannot be."""
 
-    def compile_function(self, function: Any, symbol: str, target: tuple[int, int], code_format: str) -> Any:
-        """A Python function of three addresses as an `extern "C" void` function."""
-        code, _ = self.cuda.compile(
-            function,
-            self.types.void(self.pointer, self.pointer, self.pointer),
-            device=True,
-            abi="c",
-            abi_info={"abi_name": symbol},
-            cc=target,
-            output=code_format,
-        )
-        return code
+    @abstractmethod
+    def restore(self, dispatcher: Any, exported: Any) -> None: ...
 
-    def linkable(self, code: bytes | str, code_format: str) -> Any:
+    @abstractmethod
+    def typing_context(self) -> Any: ...
+
+    @abstractmethod
+    def launcher(
+        self, dispatcher: Any, grid: Any, block: Any, stream: Any, shared: int, cluster: Any
+    ) -> Any: ...
+
+    def linkable(self, code: bytes, code_format: str) -> Any:
         kind = self.cuda.LTOIR if code_format == "ltoir" else self.cuda.PTXSource
-        data = code.encode() if isinstance(code, str) else code
-        return kind(data, name=f"coop.{code_format}")
+        return kind(code, name=f"coop.{code_format}")
 
-    def as_argument(self, dtype: Any) -> Any:
-        """A type in the form that `local.array` takes."""
-        return dtype
+    def parse_dtype(self, given: Any) -> Dtype:
+        return parse_dtype(given, self._own_dtype)
 
-    def words(self, dtype: Any) -> tuple[int, int]:
-        """One item as `copy` wants it: a number of aligned words, and the bits of each."""
-        size, alignment = self.layout(dtype)
-        word = min(alignment, 8)
-        return size // word, 8 * word
+    def _own_dtype(self, given: Any) -> Dtype | None:
+        if isinstance(given, np.dtype) and given.names:
+            given = self.numpy_support.from_dtype(given)
+        return self.dtype_of(given) if isinstance(given, self.types.Type) else None
 
-    def to_dtype(self, given: Any) -> Any:
-        """The compiler's type for a NumPy dtype, a name or one of its own types."""
-        if isinstance(given, self.types.Type):
-            return given
-        try:
-            if isinstance(given, str) and given in ("int", "float", "long"):
-                raise TypeError
-            return self.numpy_support.from_dtype(np.dtype(given))
-        except (TypeError, NotImplementedError, self.errors.NumbaError):
-            raise Misuse(f"{given!r} is not a dtype; use one such as np.int32 or np.float32") from None
+    def dtype_named_by(self, given: Any) -> Dtype:
+        """From the type of an expression such as `array.dtype`."""
+        if isinstance(given, self.types.BaseTuple):
+            return tuple_of(
+                getattr(given, "instance_class", tuple), [self.dtype_named_by(each) for each in given]
+            )
+        found = self._dtype_in(given)
+        if found is None:
+            raise Misuse(f"expected a dtype, but got a value of type {given}")
+        return self.parse_dtype(found)
 
-    def describe(self, dtype: Any) -> str | dict[str, int]:
-        """A type as the protocol's dtype."""
-        if isinstance(dtype, self.types.Record):
-            return {"size": dtype.size, "align": self.layout(dtype)[1]}
-        if dtype.name in _BFLOAT16:
-            return "bfloat16"
-        if isinstance(dtype, self.types.Number | self.types.Boolean):
-            return str(dtype.name)
-        raise Misuse(f"{dtype} is not a number, a bool or a record")
+    def dtype_of(self, given: Any) -> Dtype | None:
+        given = self.types.unliteral(given)
+        if isinstance(given, self.types.Record):
+            return Dtype(str(given), given.size, given.dtype.alignment, native=given)
+        if isinstance(given, self.types.BaseTuple):
+            members = [found for found in map(self.dtype_of, given) if found and not found.is_record]
+            is_whole = 0 < len(members) == len(given)
+            return tuple_of(getattr(given, "instance_class", tuple), members) if is_whole else None
+        number = NUMBERS.get(_OTHER_NAMES.get(given.name, given.name))
+        return number and replace(number, spelling=given)
 
-    def layout(self, dtype: Any) -> tuple[int, int]:
-        """Size and alignment, as coopd has them."""
-        if dtype.name in _BFLOAT16:
-            return 2, 2
-        described = dtype.dtype if isinstance(dtype, self.types.Record) else np.dtype(dtype.name)
-        return described.itemsize, described.alignment
+    def type_of(self, given: Any, is_row: bool = False) -> Type:
+        if not isinstance(given, self.types.Array):
+            return self.dtype_of(given) or str(self.types.unliteral(given))
+        dtype = self.dtype_of(given.dtype)
+        if dtype is None:
+            return str(given)
+        if hasattr(given, "extent"):
+            return Items(dtype, given.extent)
+        is_flat = given.layout == "C" or (given.layout, given.ndim) == ("F", 1)
+        layout = "flat" if is_flat else "strided" if given.ndim == 1 else "scattered"
+        return Memory(dtype, layout, str(given), given.mutable, is_row)
+
+    def numba_type(self, given: Dtype | Items) -> Any:
+        """Neither compiler has arrays of tuples, so there the elements are bytes, and only their count holds."""
+        if isinstance(given, Items):
+            return self.types.Array(self.numba_type(UINT8 if given.dtype.fields else given.dtype), 1, "C")
+        if given.fields:
+            members = [self.numba_type(member) for _, member in given.fields]
+            return self.types.BaseTuple.from_types(members, None if given.native is tuple else given.native)
+        return given.native or given.spelling or getattr(self.types, given.name.replace("bool", "boolean"))

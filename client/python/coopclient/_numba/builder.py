@@ -1,5 +1,6 @@
 """Writes straight-line Numba IR."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -25,7 +26,7 @@ class Builder:
     def operand(self, value: Any) -> Any:
         if isinstance(value, self._ir.Var):
             return value
-        if value is None or type(value) in (int, str):
+        if value is None or type(value) in (int, str, bool):
             return self.assign(self._ir.Const(value, self._loc))
         return self.assign(self._ir.Global("coop", value, self._loc))
 
@@ -35,26 +36,11 @@ class Builder:
         return self.assign(self._ir.Expr.call(self.operand(function), operands, keywords, self._loc))
 
     def cuda(self, path: str) -> Any:
-        """An attribute of the compiler's `cuda` module, such as "threadIdx.x"."""
-        return self.attribute(self.backend.cuda, path)
-
-    def attribute(self, owner: Any, path: str) -> Any:
-        value = self.operand(owner)
+        """An attribute of the compiler's `cuda` module, such as "shared.array"."""
+        value = self.operand(self.backend.cuda)
         for name in path.split("."):
             value = self.assign(self._ir.Expr.getattr(value, name, self._loc))
         return value
-
-    def binop(self, function: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
-        return self.assign(self._ir.Expr.binop(function, self.operand(left), self.operand(right), self._loc))
-
-    def first(self, array: Any) -> Any:
-        return self.assign(self._ir.Expr.getitem(array, self.operand(0), self._loc))
-
-    def set_first(self, array: Any, value: Any) -> None:
-        self.statements.append(self._ir.SetItem(array, self.operand(0), self.operand(value), self._loc))
-
-    def tuple(self, items: list[Any]) -> Any:
-        return self.assign(self._ir.Expr.build_tuple(items, self._loc))
 
 
 def replace_statements(blocks: Mapping[int, Any], replacements: Mapping[int, list[Any]]) -> None:
@@ -65,17 +51,20 @@ def replace_statements(blocks: Mapping[int, Any], replacements: Mapping[int, lis
 
 def drop_unused(backend: Backend, blocks: Mapping[int, Any], droppable: Callable[[str], bool]) -> None:
     """Removes the definitions of droppable variables that nothing reads."""
-    while True:
-        used = set().union(*(reads(backend, item) for block in blocks.values() for item in block.body))
-        dead: dict[int, list[Any]] = {
-            id(statement): []
-            for block in blocks.values()
-            for statement in block.find_insts(backend.ir.Assign)
-            if statement.target.name not in used and droppable(statement.target.name)
-        }
-        if not dead:
-            return
-        replace_statements(blocks, dead)
+    statements = [statement for block in blocks.values() for statement in block.body]
+    uses = Counter(name for statement in statements for name in reads(backend, statement))
+    definitions: dict[str, list[Any]] = {}
+    for statement in statements:
+        if isinstance(statement, backend.ir.Assign) and droppable(statement.target.name):
+            definitions.setdefault(statement.target.name, []).append(statement)
+    pending = [name for name in definitions if not uses[name]]
+    dead: dict[int, list[Any]] = {}
+    while pending:
+        for statement in definitions.pop(pending.pop(), ()):
+            dead[id(statement)] = []
+            uses.subtract(read := reads(backend, statement))
+            pending += [name for name in read if not uses[name]]
+    replace_statements(blocks, dead)
 
 
 def reads(backend: Backend, statement: Any) -> set[str]:

@@ -1,22 +1,47 @@
 """Evaluates what a kernel fixes at compile time, by following definitions in its IR."""
 
+import difflib
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from types import FunctionType, ModuleType
 from typing import Any
 
-from .._descriptors import TempStorage, ThreadGroup, this_block, this_thread, this_warp
+import numpy as np
+
+from .. import _descriptors as descriptors
+from .._core.queries import nested, static_count
+from .._core.steps import Launch
+from .._core.values import Misuse
+from .._descriptors import ThreadData, ThreadGroup
 from .._errors import RequestError
-from .backend import Backend, Misuse
+from .backend import Backend
+from .closures import Closure
 
 # Calls that are made in Python while the kernel is compiled.
-_CONSTRUCTORS = (this_block, this_warp, this_thread, TempStorage, ThreadGroup.group_by)
+_CONSTRUCTORS = (
+    *(getattr(descriptors, f"this_{kind}") for kind in ("thread", "warp", "block", "cluster", "grid")),
+    *(descriptors.TempStorage, descriptors.StatefulFunction, ThreadGroup.group_by),
+)
+_ON_INTEGERS = (int, min, max, abs, np.int32, np.int64)
 
 
-class _Unknown:
+@dataclass(frozen=True)
+class Unknown:
+    """It would be constant if the kernel were specialised on the arguments at `positions`, if there are any."""
+
+    positions: frozenset[int] = frozenset()
+
     def __repr__(self) -> str:
         return "a value that is known only at run time"
 
 
-UNKNOWN = _Unknown()
+UNKNOWN = Unknown()
+
+
+class NeedsArguments(Exception):
+    def __init__(self, positions: frozenset[int]) -> None:
+        super().__init__()
+        self.positions = positions
 
 
 def unbound(function: Any) -> Any:
@@ -28,13 +53,37 @@ def is_among(value: Any, candidates: Any) -> bool:
     return any(value is candidate for candidate in candidates)
 
 
+def is_named_tuple(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, tuple) and hasattr(kind, "_fields")
+
+
+def _unknown_among(values: Any) -> Unknown | None:
+    found = [value.positions for value in values if isinstance(value, Unknown)]
+    if not found:
+        return None
+    return Unknown(frozenset().union(*found)) if all(found) else UNKNOWN
+
+
 class Constants:
-    def __init__(self, backend: Backend, func_ir: Any) -> None:
-        self._backend = backend
-        self._func_ir = func_ir
-        self._definitions = backend.ir_utils.build_definitions(func_ir.blocks)
+    """`open_arguments` are the positions of those that the kernel could be specialised on."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        func_ir: Any,
+        open_arguments: frozenset[int] = frozenset(),
+        launch: Launch | None = None,
+        strict: bool = False,
+    ) -> None:
+        self._backend, self._func_ir, self._open, self._launch, self._strict = (
+            backend,
+            func_ir,
+            open_arguments,
+            launch,
+            strict,
+        )
+        self.definitions = func_ir._definitions = backend.ir_utils.build_definitions(func_ir.blocks)
         self._values: dict[str, Any] = {}
-        func_ir._definitions = self._definitions
         # In the order of execution, so that a long chain of definitions is not followed by recursion.
         for label in backend.ir_utils.find_topo_order(func_ir.blocks):
             for statement in func_ir.blocks[label].find_insts(backend.ir.Assign):
@@ -44,56 +93,98 @@ class Constants:
         """Each call whose callee is constant: its block's label, its statement and the callee."""
         for label, block in self._func_ir.blocks.items():
             for statement in block.find_insts(self._backend.ir.Assign):
-                if self._op(statement.value) == "call":
-                    callee = self.value(statement.value.func)
-                    if callee is not UNKNOWN:
-                        yield label, statement, callee
+                if self.op(statement.value) == "call" and self.is_constant(statement.value.func.name):
+                    yield label, statement, self.value(statement.value.func)
 
     def value(self, variable: Any) -> Any:
         return self.named(variable.name)
 
     def named(self, name: str) -> Any:
-        """UNKNOWN, unless every definition of the variable gives the same constant."""
+        """Unknown, unless every definition of the variable gives the same constant."""
         if name not in self._values:
             self._values[name] = UNKNOWN  # ends the cycles that loops make
-            found = [self._evaluate(node) for node in self._definitions.get(name, ())]
+            found = [self._evaluate(node) for node in self.definitions.get(name, ())]
             if found and all(_same(found[0], other) for other in found[1:]):
                 self._values[name] = found[0]
         return self._values[name]
 
     def is_constant(self, name: str) -> bool:
         """Such a variable can be dropped once nothing uses it."""
-        return self._values.get(name, UNKNOWN) is not UNKNOWN
+        return not isinstance(self._values.get(name, UNKNOWN), Unknown)
 
-    def _op(self, node: Any) -> str | None:
+    def op(self, node: Any) -> str | None:
         return node.op if isinstance(node, self._backend.ir.Expr) else None
 
+    def origins(self, variable: Any, found: set[str] | None = None) -> set[str]:
+        """The variable, and all that it may be another name for."""
+        found = set() if found is None else found
+        if variable.name not in found:
+            found.add(variable.name)
+            for node in self.definitions.get(variable.name, ()):
+                source = node.value if self.op(node) == "cast" else node
+                if isinstance(source, self._backend.ir.Var):
+                    self.origins(source, found)
+        return found
+
+    def sources(self, variable: Any) -> list[Any]:
+        """The expressions that may have made the variable's value."""
+        nodes = [node for name in self.origins(variable) for node in self.definitions.get(name, ())]
+        return [
+            node for node in nodes if not isinstance(node, self._backend.ir.Var) and self.op(node) != "cast"
+        ]
+
     def _evaluate(self, node: Any) -> Any:
-        ir, op = self._backend.ir, self._op(node)
+        ir, op = self._backend.ir, self.op(node)
         if isinstance(node, ir.Const | ir.Global | ir.FreeVar):
-            return node.value
+            return UNKNOWN if type(node.value).__name__ == "Captured" else node.value
         if isinstance(node, ir.Var):
             return self.value(node)
+        if isinstance(node, ir.Arg) and node.index in self._open:
+            return Unknown(frozenset({node.index}))
         if op == "cast":
             return self.value(node.value)
         if op == "getattr":
-            return self._attribute(self.value(node.value), node.attr)
+            return self._extent(node.value) if node.attr == "items_per_thread" else self._attribute(node)
         if op == "call":
             return self._call(node)
+        if op == "make_function" and not node.closure and not node.defaults:
+            function = FunctionType(node.code, self._func_ir.func_id.func.__globals__)
+            vars(function)["_coop_local"] = True
+            return function
         if op == "build_tuple":
             items = tuple(self.value(item) for item in node.items)
-            return UNKNOWN if is_among(UNKNOWN, items) else items
+            return _unknown_among(items) or items
         if op == "static_getitem":
             items = self.value(node.value)
-            return items[node.index] if isinstance(items, tuple) else UNKNOWN
+            return (
+                items[node.index]
+                if isinstance(items, tuple)
+                and isinstance(node.index, int)
+                and -len(items) <= node.index < len(items)
+                else UNKNOWN
+            )
         if op in ("binop", "unary"):
             return self._arithmetic(node.fn, [node.lhs, node.rhs] if op == "binop" else [node.value])
         return UNKNOWN
 
-    def _attribute(self, owner: Any, name: str) -> Any:
+    def _attribute(self, node: Any) -> Any:
+        owner = self.value(node.value)
+        if isinstance(owner, Unknown):
+            # Such as the methods of a group whose width is an argument.
+            return owner
         try:
-            value = UNKNOWN if owner is UNKNOWN else getattr(owner, name)
+            value = getattr(owner, node.attr)
         except Exception:
+            home = owner.__name__ if isinstance(owner, ModuleType) else type(owner).__module__
+            if self._strict and home.split(".")[0] == __name__.split(".")[0]:
+                name = "coop" if isinstance(owner, ModuleType) else f"a {type(owner).__name__}"
+                near = difflib.get_close_matches(
+                    node.attr, [each for each in dir(owner) if each[0] != "_"], 1
+                )
+                raise Misuse(
+                    f"{name} has no {node.attr}" + "".join(f"; did you mean {each}?" for each in near),
+                    node.loc,
+                ) from None
             return UNKNOWN
         # On the host, cuda.laneid and cuda.threadIdx.x are placeholders.
         is_compilers = owner is self._backend.cuda or str(getattr(owner, "__module__", "")).startswith(
@@ -101,27 +192,72 @@ class Constants:
         )
         return UNKNOWN if is_compilers and (value is None or isinstance(value, property)) else value
 
+    def _extent(self, variable: Any) -> Any:
+        """Of a ThreadData that the kernel makes itself."""
+        if self.is_constant(variable.name):
+            return getattr(self.value(variable), "items_per_thread", UNKNOWN)
+        counts = []
+        for node in self.sources(variable):
+            is_made = self.op(node) == "call" and self.value(node.func) is ThreadData
+            count = is_made and (node.args[0] if node.args else dict(node.kws).get("items_per_thread"))
+            counts.append(self.value(count) if count else UNKNOWN)
+        return counts[0] if counts and all(_same(counts[0], other) for other in counts) else UNKNOWN
+
     def _arithmetic(self, function: Any, variables: list[Any]) -> Any:
         operands = [self.value(variable) for variable in variables]
+        if not all(isinstance(item, Unknown | int | float | np.integer) for item in operands):
+            return UNKNOWN
         try:
-            return function(*operands) if all(type(item) in (int, float) for item in operands) else UNKNOWN
+            # Numba computes in 64 bits, whatever the operands' own width.
+            return _unknown_among(operands) or function(
+                *(item.item() if isinstance(item, np.integer) else item for item in operands)
+            )
         except (ArithmeticError, TypeError, ValueError):
             return UNKNOWN
 
     def _call(self, node: Any) -> Any:
         callee = self.value(node.func)
-        if not is_among(unbound(callee), _CONSTRUCTORS):
+        if isinstance(callee, Closure):
+            return replace(callee, variables=tuple(node.args))
+        if node.vararg or node.varkwarg:
+            return UNKNOWN
+        if callee is len and len(node.args) == 1:
+            return self._extent(node.args[0])
+        if is_among(callee, _ON_INTEGERS) and not node.kws:
+            return self._arithmetic(callee, node.args)
+        is_tuple = is_named_tuple(callee)
+        if not is_tuple and not is_among(unbound(callee), (*_CONSTRUCTORS, ThreadGroup.count)):
             return UNKNOWN
         arguments = [self.value(argument) for argument in node.args]
         named = {name: self.value(argument) for name, argument in node.kws}
-        if node.vararg or is_among(UNKNOWN, [*arguments, *named.values()]):
+        unknown = _unknown_among([*arguments, *named.values()])
+        if unbound(callee) is ThreadGroup.count:
+            return unknown or self._count(callee.__self__, [*arguments, *named.values()])
+        if unknown and (is_tuple or not self._strict):
+            return unknown
+        if unknown and unknown.positions:
+            raise NeedsArguments(unknown.positions)
+        if unknown:
             raise Misuse(f"coop.{callee.__name__}: the arguments must be compile-time constants", node.loc)
         try:
             return callee(*arguments, **named)
         except (RequestError, TypeError) as error:
+            if is_tuple or not self._strict:
+                return UNKNOWN
             raise Misuse(f"coop.{callee.__name__}: {error}", node.loc) from None
+
+    def _count(self, group: ThreadGroup, level: list[Any]) -> Any:
+        try:
+            inner, outer = nested(group, level[0] if level else "thread")
+            return (
+                UNKNOWN
+                if outer.kind == "grid" or not self._launch
+                else static_count(inner, outer, self._launch)
+            )
+        except Misuse:
+            return UNKNOWN  # its site reports it
 
 
 def _same(a: Any, b: Any) -> bool:
-    comparable = type(a) is type(b) and isinstance(a, int | str | ThreadGroup)
+    comparable = type(a) is type(b) and isinstance(a, int | str | ThreadGroup | Unknown)
     return a is b or (comparable and a == b)

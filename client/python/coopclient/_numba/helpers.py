@@ -3,15 +3,18 @@
 A kernel and its helpers then make one request and share scratch, and groups never exist at run time.
 """
 
+import inspect
 from collections.abc import Iterator
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from .. import _collectives, _declared, _descriptors
-from .backend import Backend, Misuse
+from .._core.values import Misuse
+from . import closures
+from .backend import Backend
 from .constants import Constants
 
-_PUBLIC = (_collectives.__name__, _declared.__name__, _descriptors.__name__)
+_PUBLIC = (_collectives.__name__, _declared.__name__, _descriptors.__name__, closures.__name__)
 # Only recursion comes near this.
 _MOST_INLINED = 256
 
@@ -26,13 +29,29 @@ def python_function(value: Any) -> Any:
     return vars(value).get("py_func") if callable(value) and hasattr(value, "targetoptions") else None
 
 
+def copy_function(function: FunctionType, **attributes: Any) -> FunctionType:
+    """A compiler takes it for another function, and the planner can read its `attributes`."""
+    made = FunctionType(
+        function.__code__,
+        function.__globals__,
+        function.__name__,
+        function.__defaults__,
+        function.__closure__,
+    )
+    made.__qualname__, made.__annotations__ = function.__qualname__, function.__annotations__
+    vars(made).update(attributes)
+    return made
+
+
 def mentions_coop(function: Any, seen: set[Any] | None = None) -> bool:
     """A quick look at names, so that kernels without coop cost next to nothing. It may err towards True."""
     seen = set() if seen is None else seen
     if function in seen:
         return False
     seen.add(function)
-    for value in _named_values(function):
+    if "coop_choice" in vars(function):
+        return True
+    for value in named_values(function):
         callee = python_function(value)
         if is_ours(value) or (callee and mentions_coop(callee, seen)):
             return True
@@ -43,7 +62,7 @@ def _names(code: CodeType) -> set[str]:
     return set(code.co_names).union(*(_names(item) for item in code.co_consts if isinstance(item, CodeType)))
 
 
-def _named_values(function: Any) -> Iterator[Any]:
+def named_values(function: Any) -> Iterator[Any]:
     """Globals, closed-over values and defaults, and what the function's names reach from them."""
     names = _names(function.__code__)
     pending = [function.__globals__[name] for name in names & function.__globals__.keys()]
@@ -59,12 +78,27 @@ def _named_values(function: Any) -> Iterator[Any]:
         if id(value) in visited:
             continue
         visited.add(id(value))
-        if isinstance(value, ModuleType):
+        if isinstance(value, ModuleType) and value.__name__.split(".")[0] == __name__.split(".")[0]:
+            yield _descriptors.ThreadData  # any name of coop's counts, so that a wrong one is reported
+        elif isinstance(value, ModuleType):
             pending += [vars(value)[name] for name in names & vars(value).keys()]
         elif isinstance(value, tuple):
             pending += value
         else:
             yield value
+
+
+def refuse_star_arguments(backend: Backend, func_ir: Any) -> None:
+    """The inliner would fail on them, and not say why."""
+    constants = Constants(backend, func_ir)
+    for _, statement, callee in constants.calls():
+        function, call = python_function(callee), statement.value
+        stars = function and function.__code__.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
+        if function and (stars or call.vararg or call.varkwarg) and _is_helper(constants, call, callee):
+            raise Misuse(
+                f"{function.__name__} uses coop, so it is inlined; write its arguments out, without * or **",
+                statement.loc,
+            )
 
 
 def inline_helpers(backend: Backend, state: Any) -> None:
@@ -92,12 +126,17 @@ def inline_helpers(backend: Backend, state: Any) -> None:
         backend.analysis.dead_branch_prune(func_ir, state.args)
 
 
+def _is_helper(constants: Constants, call: Any, callee: Any) -> bool:
+    function = python_function(callee)
+    # One with signatures of its own has been compiled already, and inlining would lose their casts.
+    if not function or not getattr(callee, "_can_compile", True):
+        return False
+    arguments = [*call.args, *dict(call.kws).values()]
+    return mentions_coop(function) or any(is_ours(constants.value(item)) for item in arguments)
+
+
 def _next_helper(constants: Constants) -> tuple[int, Any, Any] | None:
     for label, statement, callee in constants.calls():
-        function = python_function(callee)
-        # One with signatures of its own has been compiled already, and inlining would lose their casts.
-        if function and getattr(callee, "_can_compile", True):
-            arguments = [*statement.value.args, *dict(statement.value.kws).values()]
-            if mentions_coop(function) or any(is_ours(constants.value(item)) for item in arguments):
-                return label, statement, function
+        if _is_helper(constants, statement.value, callee):
+            return label, statement, python_function(callee)
     return None

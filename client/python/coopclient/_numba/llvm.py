@@ -1,29 +1,30 @@
 """numba-cuda: a rewrite before type inference."""
 
+import copy
 from typing import Any
 
 from cuda.bindings import driver
-from llvmlite import ir
 from numba import cuda
-from numba.cuda import cgutils, launchconfig, types
+from numba.cuda import launchconfig, types
 from numba.cuda.core.rewrites import Rewrite, register_rewrite
 from numba.cuda.core.untyped_passes import MakeFunctionToJitFunction
+from numba.cuda.datamodel import models
 from numba.cuda.descriptor import cuda_target
-from numba.cuda.extending import intrinsic
+from numba.cuda.extending import lower_builtin, register_model
+from numba.cuda.typing.templates import infer_global
 
+from .._core.values import Misuse
 from .._descriptors import Shape, shape_of
 from .._errors import Error
-from . import llvm_intrinsics
-from .backend import Backend, Misuse
+from .backend import Backend, Needs
 from .helpers import mentions_coop
-from .planner import plan_function
+from .llvm_code import lower_write
+from .planner import plan_function, prepare_function
+from .writer import write, write_template, writer_type
 
 
 class _NumbaCuda(Backend):
-    local = llvm_intrinsics
-    address = llvm_intrinsics.address
-    copy = llvm_intrinsics.copy
-    assembly = llvm_intrinsics.assembly
+    distributions = ("numba_cuda", "numba", "llvmlite")
 
     def compute_capability(self, state: Any) -> tuple[int, int]:
         major, minor = state.flags.compute_capability[:2]
@@ -35,69 +36,78 @@ class _NumbaCuda(Backend):
             return "ptx"
         return "ltoir" if state.flags.lto or "gen-lto" in (state.flags.nvvm_options or ()) else "ptx"
 
-    def launch_shape(self, state: Any, stated: bool) -> Shape | None:
+    def is_kernel(self, state: Any) -> bool:
+        return bool(state.flags.lto or _launch_of(state))
+
+    def launch_shapes(self, state: Any, stated: bool) -> tuple[Shape | None, Shape | None]:
         launch = _launch_of(state)
         if launch is None:
-            return None
+            return None, None
         if not stated:
             launch.dispatcher.mark_launch_config_sensitive()
-        return shape_of(launch.blockdim)
+        return shape_of(launch.blockdim), None
+
+    def specialise(self, state: Any, positions: frozenset[int]) -> dict[int, Any]:
+        launch = _launch_of(state)
+        if launch is None or not hasattr(launch.dispatcher, "_launch_config_key"):
+            names = ", ".join(state.func_ir.arg_names[index] for index in sorted(positions))
+            raise Misuse(
+                f"the kernel must be compiled for each value of {names}; use coop.jit, or a constant"
+            )
+        # numba-cuda has no literal arguments, but it can keep one compile for each key of a launch.
+        dispatcher, earlier = launch.dispatcher, launch.dispatcher._launch_config_key
+        fixed = vars(dispatcher).setdefault("coop_fixed", set())
+        if not fixed:
+            dispatcher._launch_config_key = lambda each: (
+                earlier(each),
+                *(each.args[index] for index in sorted(fixed)),
+            )
+        fixed |= positions
+        dispatcher.mark_launch_config_sensitive()
+        return {index: launch.args[index] for index in positions}
 
     def reserve_dynamic_shared(self, state: Any, size: int) -> list[Any]:
         launch = _launch_of(state)
         if launch is not None and launch.sharedmem < size:
             raise Misuse(
-                f"coop.TempStorage needs {size} bytes of dynamic shared memory; launch the kernel as "
-                f"kernel[grid, block, stream, {size}]"
+                f"coop.TempStorage needs {size} bytes of dynamic shared memory; use coop.jit, or launch the "
+                f"kernel as kernel[grid, block, stream, {size}]"
             )
         return [cuda.CUSource("", name="coop.cu", setup_callback=_allow_all_shared_memory)]
 
-    def limit_registers(self, state: Any, count: int) -> None:
-        state.flags.max_registers = state.flags.max_registers or count
+    def bound(self, state: Any, needs: Needs) -> None:
+        launch = _launch_of(state)
+        has_own = state.flags.max_registers or (
+            launch and launch.dispatcher.targetoptions.get("launch_bounds")
+        )
+        if has_own or not self.is_kernel(state):
+            needs.threads = None
+        state.flags.max_registers = state.flags.max_registers or needs.max_registers
 
-    # numba-cuda's own C ABI returns a pointer for `void`. Such a prototype does not link as PTX.
+    def export(self, overload: Any) -> Any:
+        library = copy.copy(vars(overload.library))
+        callbacks = [*library["_setup_functions"], *library["_teardown_functions"]]
+        if overload.target_context.enable_nrt or any(
+            each is not _allow_all_shared_memory for each in callbacks
+        ):
+            return None
+        # The cubin holds all that was linked, and numba-cuda would link it no more.
+        linked = object.__new__(type(overload.library))
+        vars(linked).update(library, _linking_files=set())
+        return type(overload), overload._reduce_states() | {"codelibrary": linked}, bool(callbacks)
 
-    def declare(self, symbol: str, parameters: list[Any], link: list[Any]) -> Any:
-        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            for code in link:
-                context.active_code_library.add_linking_file(code)
-            arguments = cgutils.unpack_tuple(builder, values[0])
-            builder.call(_void_function(builder.module, symbol, arguments), arguments)
-            return context.get_dummy_value()
+    def restore(self, dispatcher: Any, exported: Any) -> None:
+        kind, state, is_dynamic = exported
+        kernel = kind._rebuild(**state)
+        kernel.library._setup_functions += [_allow_all_shared_memory] * is_dynamic
+        kernel.bind()
+        dispatcher.add_overload(kernel, tuple(kernel.signature.args))
 
-        def primitive(_: Any, *arguments: Any) -> Any:
-            return types.void(types.StarArgTuple.from_types(parameters)), lower
+    def typing_context(self) -> Any:
+        return cuda_target.typing_context
 
-        return _registered(primitive)
-
-    def compile_function(self, function: Any, symbol: str, target: tuple[int, int], code_format: str) -> Any:
-        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            wrapper = _void_function(builder.module, symbol, builder.function.args)
-            inside = ir.IRBuilder(wrapper.append_basic_block())
-            inside.call(builder.function, wrapper.args)
-            inside.ret_void()
-            return context.get_dummy_value()
-
-        add_wrapper = _registered(lambda _: (types.void(), lower))
-        body = cuda.jit(device=True, inline="always")(function)
-
-        def wrapped(a: Any, b: Any, result: Any) -> None:
-            add_wrapper()
-            body(a, b, result)
-
-        return super().compile_function(wrapped, f"{symbol}_body", target, code_format)
-
-
-def _registered(definition: Any) -> Any:
-    """An intrinsic that a compile under way can already call."""
-    made = intrinsic(definition)
-    cuda_target.typing_context.refresh()
-    return made
-
-
-def _void_function(module: Any, symbol: str, arguments: Any) -> Any:
-    prototype = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-    return cgutils.get_or_insert_function(module, prototype, symbol)
+    def launcher(self, dispatcher: Any, grid: Any, block: Any, stream: Any, shared: int, cluster: Any) -> Any:
+        return dispatcher.configure(grid, block, stream or 0, shared)
 
 
 def _launch_of(state: Any) -> Any:
@@ -125,7 +135,7 @@ def _allow_all_shared_memory(module: Any) -> None:
     _checked(*driver.cuKernelSetAttribute(dynamic, limit - used, kernel, device))
 
 
-_BACKEND = _NumbaCuda("numba.cuda", cuda)
+BACKEND = _NumbaCuda("numba.cuda", cuda)
 
 
 class _PlanKernel(Rewrite):  # type: ignore[misc]
@@ -134,15 +144,20 @@ class _PlanKernel(Rewrite):  # type: ignore[misc]
     def __init__(self, state: Any) -> None:
         super().__init__(state)
         self._state = state
-        # The inliners run rewrites over callees too, on makeshift states. Their callers plan them.
-        self._is_due = hasattr(state, "pipeline") and state.pipeline.state is state
 
     def match(self, *_: Any) -> bool:
-        if self._is_due and mentions_coop(self._state.func_id.func):
-            MakeFunctionToJitFunction().run_pass(self._state)
-            plan_function(_BACKEND, self._state)
-        self._is_due = False
+        state, self._state = self._state, None
+        if state is None or not hasattr(state, "func_id") or not mentions_coop(state.func_id.func):
+            return False
+        prepare_function(BACKEND, state)
+        # The inliners run rewrites over callees too, on makeshift states. Their callers plan them.
+        if hasattr(state, "pipeline") and state.pipeline.state is state:
+            MakeFunctionToJitFunction().run_pass(state)
+            plan_function(BACKEND, state)
         return False
 
 
 register_rewrite("before-inference")(_PlanKernel)
+register_model(writer_type(BACKEND))(models.OpaqueModel)
+infer_global(write)(write_template(BACKEND))
+lower_builtin(write, types.VarArg(types.Any))(lower_write)

@@ -1,75 +1,79 @@
-"""Python functions as coopd's custom operators."""
+"""Python functions as device functions that a step can call."""
 
-import builtins
 import inspect
-import operator
-from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from .._declared import PythonOperator
-from .backend import Backend, Misuse
-from .helpers import mentions_coop, python_function
-
-# CUB has faster code for these than for a function that it cannot see into.
-_BUILT_IN: dict[Any, str] = {
-    **dict.fromkeys((operator.add, np.add), "sum"),
-    **dict.fromkeys((operator.mul, np.multiply), "product"),
-    **dict.fromkeys((builtins.min, np.minimum), "min"),
-    **dict.fromkeys((builtins.max, np.maximum), "max"),
-    **dict.fromkeys((operator.and_, np.bitwise_and), "bit_and"),
-    **dict.fromkeys((operator.or_, np.bitwise_or), "bit_or"),
-    **dict.fromkeys((operator.xor, np.bitwise_xor), "bit_xor"),
-}
+from .._core.code import Code, UserFunction
+from .._core.values import Dtype, Misuse, Type, Value
+from . import choice
+from .backend import Backend
+from .closures import Closure
+from .helpers import copy_function, mentions_coop, python_function
 
 
-def built_in_name(function: Callable[..., Any]) -> str | None:
-    return _BUILT_IN.get(function)
+@dataclass(frozen=True)
+class Resolved:
+    """A device function, compiled for one signature. Captured values are its last argument, a tuple."""
+
+    dispatcher: Any
+    signature: Any
+    returns: Type
+    is_choice: bool
+
+    def result(self, code: Code, held: Any, arguments: list[Value]) -> Value:
+        if self.is_choice:
+            return choice.chosen(code, held, arguments)
+        return Value(self.returns, held, spelling=self.signature.return_type)
 
 
-def compile_operator(backend: Backend, state: Any, given: PythonOperator, dtype: Any) -> Any:
-    """Linkable code that defines `void symbol(const void* a, const void* b, void* result)`."""
-    returned = dtype if given.field == "operator" else backend.types.boolean
-    adapter = _adapter(backend, _device_function(backend, given.function), dtype, returned)
-    code_format = backend.code_format(state)
-    try:
-        code = backend.compile_function(adapter, given.symbol, backend.compute_capability(state), code_format)
-    except backend.errors.TypingError as error:
-        name = getattr(given.function, "__name__", given.field)
-        raise Misuse(f"{name} does not compile as ({dtype}, {dtype}) -> {returned}:\n{error}") from None
-    return backend.linkable(code, code_format)
+class Operators:
+    def __init__(self, backend: Backend, state: Any) -> None:
+        self._backend, self._context = backend, state.typingctx
+        self._dispatchers: dict[Any, Any] = {}
 
+    def resolve(
+        self, given: UserFunction, arguments: list[Any], captured: list[Any], wanted: Dtype
+    ) -> Resolved:
+        backend, may_choose = self._backend, wanted.is_record and arguments == [wanted.native] * 2
+        if (given.function, may_choose) not in self._dispatchers:
+            self._dispatchers[given.function, may_choose] = self._dispatcher(
+                given, len(arguments), may_choose
+            )
+        dispatcher = self._dispatchers[given.function, may_choose]
+        types = (*arguments, *([backend.types.Tuple(captured)] if captured else []))
+        listed = f"({', '.join(map(str, arguments))})"
+        try:
+            signature = self._context.resolve_function_type(
+                self._context.resolve_value_type(dispatcher), types, {}
+            )
+        except backend.errors.TypingError as error:
+            raise Misuse(f"{given.name} does not compile for {listed}:\n{error}") from None
+        if signature is None:
+            raise Misuse(f"{given.name} has no signature for {listed}")
+        marked = choice.Choice.of(dispatcher.py_func)
+        is_choice = marked is not None and marked.is_made
+        return Resolved(
+            dispatcher, signature, wanted if is_choice else backend.type_of(signature.return_type), is_choice
+        )
 
-def _adapter(backend: Backend, body: Any, dtype: Any, returned: Any) -> Any:
-    """Goes through arrays, since the compilers cannot read a record through a pointer."""
-    local, address, copy = backend.local, backend.address, backend.copy
-    in_dtype, out_dtype = backend.as_argument(dtype), backend.as_argument(returned)
-    size, (in_words, in_bits), (out_words, out_bits) = (
-        backend.layout(dtype)[0],
-        backend.words(dtype),
-        backend.words(returned),
-    )
-
-    def adapter(a, b, result):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
-        operands = local.array(2, in_dtype)
-        value = local.array(1, out_dtype)
-        copy(address(operands, 0), a, in_words, in_bits)
-        copy(address(operands, size), b, in_words, in_bits)
-        value[0] = body(operands[0], operands[1])
-        copy(result, address(value, 0), out_words, out_bits)
-
-    return adapter
-
-
-def _device_function(backend: Backend, given: Any) -> Any:
-    function = python_function(given) or given
-    if not inspect.isfunction(function):
-        return given  # such as operator.gt, which the compiler knows
-    try:
-        inspect.signature(function).bind(0, 0)
-    except TypeError:
-        raise Misuse(f"{function.__name__} must take two arguments") from None
-    if mentions_coop(function):
-        raise Misuse(f"{function.__name__} is called by single threads, so it cannot use coop itself")
-    return backend.cuda.jit(device=True, inline="always")(function)
+    def _dispatcher(self, given: UserFunction, count: int, may_choose: bool) -> Any:
+        target, jit = given.function, self._backend.cuda.jit
+        function = target.function if isinstance(target, Closure) else python_function(target) or target
+        if not inspect.isfunction(function):
+            # Such as operator.gt, which the compiler knows.
+            return jit(device=True)((lambda a: target(a)) if count == 1 else (lambda a, b: target(a, b)))
+        try:
+            inspect.signature(function).bind(*range(count))
+        except TypeError:
+            raise Misuse(f"{given.name} must take {('one argument', 'two arguments')[count - 1]}") from None
+        if isinstance(target, Closure):
+            function = target.taking_captured(self._backend, count)
+        elif mentions_coop(function):
+            raise Misuse(f"{given.name} is called by single threads, so it cannot use coop itself")
+        options = getattr(target, "targetoptions", {})
+        # A device function keeps its signatures and options.
+        if options.get("device") and not (may_choose and target._can_compile):
+            return target
+        marked = copy_function(function, coop_choice=choice.Choice()) if may_choose else function
+        return jit(device=True, fastmath=options.get("fastmath", False))(marked)

@@ -1,26 +1,42 @@
 """Turns all of a kernel's calls into one request, and puts calls of the answer in their place."""
 
+import collections
 import hashlib
-import re
+import math
+import warnings
+from collections.abc import Mapping
 from typing import Any
 
-from .. import _client
-from .._artifact import Artifact, Function
-from .._declared import PythonOperator
-from .._descriptors import Shape, shape_assembly, shape_of, trap_unless
-from .._errors import RequestError
-from . import emit, operators, scratch
-from .arguments import check_arguments
-from .backend import Backend, Misuse
+from .._core.code import Code
+from .._core.program import Program
+from .._core.steps import Launch, Step, one_shape
+from .._core.values import Items, Misuse, Value
+from .._descriptors import shape_assembly, trap_unless
+from .._errors import KernelWarning
+from . import choice, closures, shared_memory
+from .backend import Backend, Needs
 from .builder import Builder, drop_unused, replace_statements
-from .constants import Constants
-from .families import OPTIONAL, Items, Result
-from .helpers import inline_helpers, mentions_coop
-from .probe import Probe, items_of, results_of
-from .sites import Allocation, CallSite, Collective, DeclaredCall, GroupQuery, Site, find_sites, fold_sizes
+from .constants import Constants, NeedsArguments
+from .helpers import inline_helpers, mentions_coop, refuse_star_arguments
+from .operators import Operators
+from .probe import Probe
+from .sites import Site, find_sites, fold_sizes, return_filled, stated_shapes
+from .specialisation import Relaunch, Specialisation
 from .stale import Path, refuse_stale_reads
+from .writer import Planned, Writer, write
 
-_MOST_REGISTERS = 255
+# How many device functions of each name have been compiled on their own.
+_namesakes: collections.Counter[str] = collections.Counter()
+
+
+def prepare_function(backend: Backend, state: Any) -> None:
+    """For any function, before the compiler's own passes refuse or inline what it calls."""
+    if mentions_coop(state.func_id.func):
+        try:
+            closures.lift(backend, state.func_ir, lambda: Constants(backend, state.func_ir))
+            refuse_star_arguments(backend, state.func_ir)
+        except Misuse as fault:
+            raise backend.errors.TypingError(str(fault), loc=fault.place) from None
 
 
 def plan_function(backend: Backend, state: Any) -> bool:
@@ -29,187 +45,222 @@ def plan_function(backend: Backend, state: Any) -> bool:
         return False
     try:
         inline_helpers(backend, state)
+        closures.resolve(backend, state.func_ir)
+        if marked := choice.Choice.of(state.func_id.func):
+            choice.rewrite(backend, state.func_ir, marked)
         _Planner(backend, state).run()
     except Misuse as fault:
-        raise backend.errors.TypingError(str(fault), loc=fault.loc or state.func_ir.loc) from None
+        raise backend.errors.TypingError(str(fault), loc=fault.place or state.func_ir.loc) from None
     state.func_ir._definitions = backend.ir_utils.build_definitions(state.func_ir.blocks)
     return True
 
 
+class Prologue(Step):
+    """Checks the launch. A back end also does here what the kernel `Needs`."""
+
+    def __init__(self, checks: list[str]) -> None:
+        self._checks = checks
+
+    def write(self, code: Code, values: Mapping[str, Value]) -> list[Value]:
+        for check in self._checks:
+            code.assembly(check)
+        return []
+
+
 class _Planner:
     def __init__(self, backend: Backend, state: Any) -> None:
-        self._backend = backend
-        self._state = state
-        self._blocks = state.func_ir.blocks
-        self._entry = self._blocks[min(self._blocks)]
-        self._constants = Constants(backend, state.func_ir)
-        fold_sizes(backend, state.func_ir, self._constants)
-        self._sites = find_sites(backend, self._constants)
-        self._collectives = [site for site in self._sites if isinstance(site, Collective)]
-        self._declared = [site for site in self._sites if isinstance(site, DeclaredCall)]
-        self._operators: dict[tuple[str, Any, Any], tuple[PythonOperator, Site]] = {}
+        self._backend, self._state, self._func_ir = backend, state, state.func_ir
+        self._special = Specialisation.of(state.func_id.func)
+        self._entry = self._func_ir.blocks[min(self._func_ir.blocks)]
 
     def run(self) -> None:
-        backend = self._backend
-        shape = self._block_shape()
-        Probe(backend, self._state, self._constants, self._sites, shape or (1, 1, 1)).run()
-        results = {site: results_of(backend, site, shape or (1, 1, 1)) for site in self._collectives}
-        refuse_stale_reads(backend, self._state.func_ir, self._producers(results))
+        backend, state = self._backend, self._state
+        return_filled(backend, self._func_ir, Constants(backend, self._func_ir))
+        sites = self._read()
+        if not sites and not self._has_shape:
+            drop_unused(backend, self._func_ir.blocks, self._constants.is_constant)
+            return
+        sites += Probe(backend, state, self._constants, sites).run()
+        sites = [site for site in sites if site.step]
+        refuse_stale_reads(backend, self._func_ir, {site: _own_memory(site) for site in sites})
 
-        bundle = self._request(shape) if self._collectives else None
-        functions: dict[CallSite, Function] = {
-            **dict(zip(self._collectives, bundle.primitives if bundle else (), strict=True)),
-            **{site: site.primitive.function for site in self._declared},
+        program, operators = Program(self._launch, self._symbol_prefix()), Operators(backend, state)
+        for site in sites:
+            self._add(program, operators, site)
+        major, minor = backend.compute_capability(state)
+        program.compile(arch=f"sm_{major}{minor}", format=backend.code_format(state))
+        self._rewrite(sites, Planned(program, program.lay_out_scratch(), operators, self._needs(program)))
+
+    def _read(self) -> list[Site]:
+        """Finds the launch and the sites, specialising on the arguments that must be constants."""
+        backend, types = self._backend, self._backend.types
+        fixed = dict(self._special.arguments) if self._special else {}
+        fixed |= {
+            index: kind.literal_value
+            for index, kind in enumerate(self._state.args)
+            if isinstance(kind, types.IntegerLiteral | types.BooleanLiteral)
         }
-        for site, function in functions.items():
-            returned = results[site] if isinstance(site, Collective) else []
-            check_arguments(backend, site, function, {result.param for result in returned})
-        self._rewrite(shape, bundle, functions, results)
-
-    def _block_shape(self) -> Shape | None:
-        """The one shape that the kernel states or the launch has. None if nothing depends on it."""
-        grouped = [site for site in self._sites if isinstance(site, Collective | GroupQuery)]
-        stated: dict[Shape, Site] = {site.group.block_dim: site for site in grouped if site.group.block_dim}
-        stated |= {shape_of(site.primitive.function.request["block_dim"]): site for site in self._declared}
-        if not grouped and not stated:
-            return None
-        if len(stated) > 1:
-            (first, _), (second, site), *_ = stated.items()
-            raise site.misuse(f"block_dim is {second} here, but {first} elsewhere in the kernel")
-        launched = self._backend.launch_shape(self._state, bool(stated))
-        for shape, site in stated.items():
-            if launched not in (None, shape):
-                raise site.misuse(
-                    f"block_dim is {shape}, but the kernel is launched with blocks of {launched}"
-                )
-            return shape
-        if launched is None:
-            raise grouped[0].misuse(
-                "the block's shape is not known, as no launch caused this compile; state it, as in "
-                "coop.this_block(block_dim=128)"
-            )
-        return launched
-
-    def _producers(self, results: dict[Collective, list[Result]]) -> dict[Site, list[Path]]:
-        """Where each site's value refers to memory of the site's own."""
-        producers: dict[Site, list[Path]] = {
-            site: [()] for site in self._sites if isinstance(site, Allocation) and not site.native
+        numbers = {
+            index
+            for index, kind in enumerate(self._state.args)
+            if isinstance(kind, types.Integer | types.Boolean)
         }
-        for site, found in results.items():
-            producers[site] = [
-                (index,) if len(found) > 1 else ()
-                for index, result in enumerate(found)
-                if result.items.count or isinstance(result.items.dtype, self._backend.types.Record)
-            ]
-        return producers
-
-    def _request(self, shape: Shape | None) -> Artifact:
-        major, minor = self._backend.compute_capability(self._state)
-        try:
-            return _client.compile(
-                [self._primitive(site) for site in self._collectives],
-                arch=f"sm_{major}{minor}",
-                block_dim=shape,
-                format=self._backend.code_format(self._state),
-            )
-        except RequestError as error:
-            at_fault = re.match(r"/primitives/(\d+)", error.field)
-            site = self._collectives[int(at_fault[1]) if at_fault else 0]
-            message = error.message.replace('"storage": "caller"', "temp_storage=coop.TempStorage()")
-            raise site.misuse(message) from None
-
-    def _primitive(self, site: Collective) -> dict[str, Any]:
-        backend, family = self._backend, site.family
-        typed = {field: items_of(backend, site, name) for name, field in family.typed.items()}
-        request = {"op": family.op, "group": site.group.kind, **family.fields, **site.options}
-        request |= {field: backend.describe(items.dtype) for field, items in typed.items()}
-        request["items_per_thread"] = typed["dtype"].count or 1
-        request["with"] = sorted(OPTIONAL & site.variables.keys())
-        if site.group.kind == "warp":
-            request["warp_width"] = site.group.width
-        if site.storage:
-            request |= {"storage": "caller", "auto_sync": site.storage.auto_sync}
-        for field, given in site.operators.items():
-            request[field] = self._operator(site, field, given, typed["dtype"].dtype)
-        return request
-
-    def _operator(self, site: Collective, field: str, given: Any, dtype: Any) -> str | dict[str, str]:
-        if isinstance(given, str):
-            return given
-        built_in = operators.built_in_name(given)
-        if built_in and field == "operator" and site.family.op != "adjacent_difference":
-            return built_in
-        # The symbol says nothing of the body, so editing the function does not recompile the primitives.
-        kernel = hashlib.sha256(self._state.func_id.func_qualname.encode()).hexdigest()[:8]
-        new = PythonOperator(field, f"python_{kernel}_{len(self._operators)}", given)
-        return {"symbol": self._operators.setdefault((field, given, dtype), (new, site))[0].symbol}
-
-    def _operator_code(self) -> list[Any]:
-        wanted = {given: (site, dtype) for (_, _, dtype), (given, site) in self._operators.items()}
-        for site in self._declared:
-            data = "keys" if "keys" in site.variables else "items"
-            for given in site.primitive._operators:
-                wanted[given] = site, items_of(self._backend, site, data).dtype
-        code = []
-        for given, (user, dtype) in wanted.items():
+        while True:
+            self._fix({index: value for index, value in fixed.items() if index in numbers})
+            may_fix = frozenset(numbers - fixed.keys() if backend.is_kernel(self._state) else ())
             try:
-                code.append(operators.compile_operator(self._backend, self._state, given, dtype))
+                self._constants = Constants(backend, self._func_ir, may_fix, strict=True)
+                self._launch = self._find_launch()
+                self._constants = Constants(backend, self._func_ir, may_fix, self._launch, strict=True)
+                fold_sizes(backend, self._func_ir, self._constants)
+                return find_sites(backend, self._constants, self._launch)
+            except NeedsArguments as need:
+                positions = need.positions
+            fixed |= self._specialise(positions)
+
+    def _specialise(self, positions: frozenset[int]) -> dict[int, Any]:
+        if not self._special:
+            return self._backend.specialise(self._state, positions)
+        raise Relaunch(positions)
+
+    def _fix(self, arguments: dict[int, Any]) -> None:
+        ir = self._backend.ir
+        for statement in self._entry.find_insts(ir.Assign):
+            if isinstance(statement.value, ir.Arg) and statement.value.index in arguments:
+                value = arguments[statement.value.index]
+                statement.value = ir.Const(value.item() if hasattr(value, "item") else value, statement.loc)
+
+    def _find_launch(self) -> Launch:
+        backend, special = self._backend, self._special
+        stated = list(stated_shapes(self._constants))
+        blocks = [(block, place) for block, _, _, place in stated]
+        clusters = [(cluster, place) for _, cluster, kind, place in stated if kind == "cluster"]
+        self._has_shape = bool(stated)
+        if not stated:
+            return Launch((1, 1, 1), None, backend.parse_dtype)
+        is_stated = bool(
+            one_shape("block_dim", blocks, None)
+            and (not clusters or one_shape("cluster_dim", clusters, None))
+        )
+        launched = (
+            (special.block, special.cluster) if special else backend.launch_shapes(self._state, is_stated)
+        )
+        block, cluster = (
+            one_shape("block_dim", blocks, launched[0]),
+            one_shape("cluster_dim", clusters, launched[1]),
+        )
+        if block is None:
+            raise Misuse(
+                "the block's shape is not known, as no launch caused this compile; state it, as in "
+                "coop.this_block(block_dim=128)",
+                blocks[0][1],
+            )
+        if special and cluster != special.cluster:
+            special.cluster = cluster
+            raise Relaunch
+        flags = self._state.flags
+        return Launch(block, cluster, backend.parse_dtype, flags.debuginfo and not flags.dbg_directives_only)
+
+    def _symbol_prefix(self) -> str:
+        name = self._state.func_id.func_qualname
+        prefix = f"python_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+        if self._backend.is_kernel(self._state):
+            return prefix
+        # Several of these can meet in one kernel.
+        _namesakes[name] += 1
+        return f"{prefix}_d{_namesakes[name]}"
+
+    def _add(self, program: Program, operators: Operators, site: Site) -> None:
+        backend, step, place = self._backend, site.step, site.origin.place
+        assert step
+        program.add(step, site.origin)
+        for use in step.uses:
+            arguments = [backend.numba_type(each) for each in use.arguments]  # type: ignore[arg-type]
+            try:
+                captured = [self._captured_type(site, name) for name in use.function.captured]
+                use.check(operators.resolve(use.function, arguments, captured, use.returns).returns)
             except Misuse as fault:
-                raise user.misuse(str(fault)) from None
-        return code
+                raise site.origin.misuse(fault) from None
+        for message in dict.fromkeys(step.warnings):
+            warnings.warn_explicit(
+                f"{site.origin.name}: {message}", KernelWarning, place.filename, place.line
+            )
 
-    def _prologue(self, shape: Shape | None, room: scratch.Scratch, link: list[Any]) -> tuple[Builder, Any]:
-        """Checks the launch, and allocates the scratch region, which it returns too. May add to `link`."""
-        backend = self._backend
-        builder = Builder(backend, self._entry.scope, self._state.func_ir.loc)
-        if shape:
-            builder.call(backend.assembly, shape_assembly(shape))
-        if room.is_dynamic:
-            link += backend.reserve_dynamic_shared(self._state, room.size)
-            builder.call(backend.assembly, trap_unless("dynamic_smem_size", "ge", room.size))
-        if not room.size:
+    def _captured_type(self, site: Site, name: str) -> Any:
+        value = site.values[name]
+        if not isinstance(value.type, Items):
+            return self._backend.types.unliteral(site.types[name])
+        if value.dtype.fields:
+            raise Misuse("an operator cannot read a ThreadData of tuples")
+        return self._backend.numba_type(value.type)
+
+    def _needs(self, program: Program) -> Needs:
+        backend, bundle, launch = self._backend, program.bundle, self._launch
+        # coop.jit has set its bounds already.
+        threads = math.prod(launch.block) if self._has_shape and not self._special else None
+        needs = Needs(threads, program.max_registers, launch.cluster)
+        needs.link = [path for call in program.origins if call.declared for path in call.declared.files]
+        if bundle and program.request:
+            needs.link.append(backend.linkable(bundle.data, bundle.format))
+            # For the key of a cached kernel: this one, or one that calls it.
+            if self._special:
+                self._special.requests.append((program.request, bundle.manifest["sha256"]))
+            elif not backend.is_kernel(self._state):
+                vars(self._state.func_id.func)["coop_answers"] = bundle.manifest["sha256"]
+        if bundle and bundle.format == "ptx" and self._state.flags.dbg_directives_only:
+            place = self._func_ir.loc
+            message = (
+                "with lineinfo=True this compiler cannot inline coop's primitives, so the kernel may take several "
+                "times as long; profile it without, or under numba-cuda-mlir"
+            )
+            warnings.warn_explicit(message, KernelWarning, place.filename, place.line)
+        backend.bound(self._state, needs)
+        return needs
+
+    def _prologue(self, planned: Planned) -> tuple[Builder, Any]:
+        """Also returns the region of scratch."""
+        backend, scratch, special = self._backend, planned.scratch, self._special
+        checks = [shape_assembly(self._launch.block)] if self._has_shape else []
+        is_dynamic = shared_memory.is_dynamic(backend, self._constants, scratch, planned.program.shared_bytes)
+        if is_dynamic and special and special.shared < scratch.size:
+            special.shared = scratch.size
+            raise Relaunch
+        if is_dynamic:
+            planned.needs.link += backend.reserve_dynamic_shared(self._state, scratch.size)
+            checks.append(trap_unless("dynamic_smem_size", "ge", scratch.size))
+        builder = Builder(backend, self._entry.scope, self._func_ir.loc)
+        builder.call(write, Writer(backend, planned, Prologue(checks), {}))
+        if not scratch.size:
             return builder, None
-        size, alignment = 0 if room.is_dynamic else room.size, max(room.alignment, 8)
+        size = 0 if is_dynamic else scratch.size
         return builder, builder.call(
-            builder.cuda("shared.array"), size, backend.types.uint8, alignment=alignment
+            builder.cuda("shared.array"), size, backend.types.uint8, alignment=scratch.alignment
         )
 
-    def _rewrite(
-        self,
-        shape: Shape | None,
-        bundle: Artifact | None,
-        functions: dict[CallSite, Function],
-        results: dict[Collective, list[Result]],
-    ) -> None:
-        backend = self._backend
-        artifacts = {site.primitive.artifact.key: site.primitive.artifact for site in self._declared}
-        used = [artifact for artifact in (bundle, *artifacts.values()) if artifact]
-        internal = sum(artifact.shared_bytes or 0 for artifact in used)
-        registers = min(
-            (artifact.max_registers or _MOST_REGISTERS for artifact in used), default=_MOST_REGISTERS
-        )
-        if registers < _MOST_REGISTERS:
-            backend.limit_registers(self._state, registers)
-        room = scratch.lay_out(functions, scratch.static_use(backend, self._constants, internal))
-        link = self._operator_code() + ([backend.linkable(bundle.data, bundle.format)] if bundle else [])
-        link += [path for site in self._declared for path in site.primitive.files]
-        prologue, region = self._prologue(shape, room, link)
-
+    def _rewrite(self, sites: list[Site], planned: Planned) -> None:
+        backend, blocks = self._backend, self._func_ir.blocks
+        prologue, region = self._prologue(planned)
         replacements = {}
-        for site in self._sites:
+        for site in sites:
+            assert site.step
             builder = Builder(backend, self._entry.scope, site.statement.loc)
-            if isinstance(site, Allocation) and not site.native:
-                value = emit.allocate(builder, Items(site.dtype, site.count))
-            elif isinstance(site, GroupQuery) and shape:
-                value = emit.group_query(builder, site, shape)
-            elif isinstance(site, CallSite):
-                storage = (region, room.offsets[site]) if site in room.offsets else None
-                returned = results[site] if isinstance(site, Collective) else []
-                value = emit.CallEmitter(builder, site, functions[site]).emit(returned, storage, link)
-            else:
-                continue
-            builder.assign(value, site.statement.target)
+            scratch = [region] if any(call in planned.scratch.offsets for call in site.step.calls) else []
+            value = builder.call(
+                write, Writer(backend, planned, site.step, site.values), *site.variables.values(), *scratch
+            )
+            if isinstance(site.statement, backend.ir.Assign):
+                builder.assign(value, site.statement.target)
             replacements[id(site.statement)] = builder.statements
-        replace_statements(self._blocks, replacements)
-        drop_unused(backend, self._blocks, self._constants.is_constant)
+        replace_statements(blocks, replacements)
+        drop_unused(backend, blocks, self._constants.is_constant)
         self._entry.body[:0] = prologue.statements
+
+
+def _own_memory(site: Site) -> list[Path]:
+    """Where the site's value refers to memory of the site's own."""
+    results = site.step.results if site.step else ()
+    return [
+        (index,) if len(results) > 1 else ()
+        for index, result in enumerate(results)
+        if isinstance(result, Items) or Value(result).dtype.is_record
+    ]

@@ -6,43 +6,22 @@ and extents so follow the compiler's own rules through loops, branches and tuple
 
 import copy
 import functools
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-from .._descriptors import Shape, ThreadGroup
-from .backend import Backend, Misuse
+from .._core.program import Origin
+from .._core.thread_data import Allocate, Element
+from .._core.values import Dtype, Items, Misuse, Value
+from . import inference
+from .backend import Backend
 from .builder import Builder, drop_unused, reads, replace_statements
 from .constants import Constants
-from .families import Call, Items, Result
 from .helpers import is_ours
-from .sites import Allocation, Collective, GroupQuery, Site
+from .sites import Allocation, Site
 
-
-def group_size(group: ThreadGroup, shape: Shape) -> int:
-    return group.width or math.prod(shape)
-
-
-def items_of(backend: Backend, site: Site, name: str) -> Items:
-    """A per-thread argument: an array of known extent, or one value."""
-    given = backend.types.unliteral(site.types[name])
-    if hasattr(given, "extent"):
-        return Items(given.dtype, given.extent)
-    if isinstance(given, backend.types.Array):
-        raise site.misuse(
-            f"{name} must be a coop.ThreadData or a whole cuda.local.array, with the same number of items on "
-            f"every path, but is {given}"
-        )
-    try:
-        backend.describe(given)
-    except Misuse:
-        raise site.misuse(f"{name} must be a coop.ThreadData or a single value, but is {given}") from None
-    return Items(given, None)
-
-
-def results_of(backend: Backend, site: Collective, shape: Shape) -> list[Result]:
-    items = {name: items_of(backend, site, name) for name in site.family.typed}
-    return site.family.results(Call(items, site.options, group_size(site.group, shape), backend.to_dtype))
+# Each round can only widen a dtype, or settle one that others depend on.
+_MOST_WIDENINGS = 8
+_NO_DTYPE = "the dtype of a ThreadData is not known yet"
 
 
 @functools.cache
@@ -66,16 +45,16 @@ def _probe_types(backend: Backend) -> tuple[Any, Any]:
             return None if isinstance(other, ThreadArray) else super().can_convert_to(context, other)
 
     class StandIn(types.Callable, types.Opaque):  # type: ignore[misc]
-        def __init__(self, name: str, returns: Callable[..., Any]) -> None:
+        def __init__(self, returns: Callable[..., Any]) -> None:
             self.returns = returns
-            super().__init__(name)
+            super().__init__("coop")
 
         @property
         def key(self) -> Any:
             return self.returns
 
         def get_call_type(self, context: Any, arguments: Any, named: Any) -> Any:
-            return backend.signature(self.returns(*arguments), *arguments)
+            return backend.templates.signature(self.returns(*arguments), *arguments)
 
         def get_call_signatures(self) -> tuple[list[Any], bool]:
             return [], True
@@ -94,59 +73,65 @@ class _Typed:
 
 
 class Probe:
-    def __init__(
-        self, backend: Backend, state: Any, constants: Constants, sites: list[Site], shape: Shape
-    ) -> None:
-        self._backend = backend
-        self._state = state
-        self._constants = constants
-        self._sites = sites
-        self._shape = shape
+    def __init__(self, backend: Backend, state: Any, constants: Constants, sites: list[Site]) -> None:
+        self._backend, self._state, self._constants, self._sites = backend, state, constants, sites
         self._thread_array, self._stand_in = _probe_types(backend)
         self._faults: dict[Site, Misuse] = {}
+        self._untyped = inference.untyped(sites)
+        self._witnessed: set[Allocation] = set()
+        # Elements and extents of what may be a ThreadData, with the variables that get their operands' types.
+        self._accesses: list[tuple[Any, dict[str, Any], dict[str, Any]]] = []
 
-    def run(self) -> None:
-        """Fills in every site's `types`, and every allocation's `dtype`."""
-        untyped = [site for site in self._sites if isinstance(site, Allocation) and _lacks_dtype(site)]
-        while untyped:
-            self._infer(untyped)
-            waiting = [site for site in untyped if site.dtype is None]
-            if len(waiting) == len(untyped):
-                fault = waiting[0].misuse("give a dtype: no load from an array or store to one shows it")
-                raise next(iter(self._faults.values()), fault)
-            untyped = waiting
-        self._infer([])
+    def run(self) -> list[Site]:
+        """Gives every site its step, and returns more sites: for the elements of a ThreadData of tuples."""
+        func_ir = self._copy()
+        assigned = [site for site in self._untyped if site not in self._witnessed and not site.dtype]
+        for _ in range(len(assigned) * _MOST_WIDENINGS):
+            typemap, before = self._infer(func_ir, strict=False), [site.dtype for site in assigned]
+            for site in assigned:
+                site.dtype = inference.widest(
+                    self._backend, self._state.typingctx, self._assigned(site, typemap)
+                )
+            if before == [site.dtype for site in assigned]:
+                break
+        typemap = self._infer(func_ir, strict=True)
+        self._refuse_whole_tuples(func_ir, typemap)
+        return [site for access in self._accesses if (site := self._access(*access, typemap))]
 
-    def _infer(self, untyped: list[Allocation]) -> None:
-        """With allocations of unknown dtype, types as much as it can, and takes their dtypes from that."""
+    def _infer(self, func_ir: Any, strict: bool) -> Any:
         backend, state = self._backend, self._state
         self._faults.clear()
-        func_ir = self._copy(untyped)
         try:
-            backend.typed_passes.type_inference_stage(
-                state.typingctx,
-                state.targetctx,
-                func_ir,
-                state.args,
-                state.return_type,
-                state.locals,
-                not untyped,
-            )
-        except backend.errors.TypingError:
+            return backend.typed_passes.type_inference_stage(
+                state.typingctx, state.targetctx, func_ir, state.args, state.return_type, state.locals, strict
+            )[0]
+        except backend.errors.TypingError as error:
             if self._faults:
                 raise next(iter(self._faults.values())) from None
+            for site in self._untyped:
+                if site.dtype is None and _NO_DTYPE in str(error):
+                    raise site.origin.misuse("give a dtype: no load, store or assignment shows it") from None
             raise
 
-    def _copy(self, untyped: list[Allocation]) -> Any:
+    def _copy(self) -> Any:
         backend, func_ir = self._backend, copy.copy(self._state.func_ir)
         # SSA defines new variables, which must not appear in the kernel's own scope.
-        scope = copy.deepcopy(next(iter(func_ir.blocks.values())).scope)
+        scope = copy.copy(next(iter(func_ir.blocks.values())).scope)
+        scope.localvars, scope.redefined, scope.var_redefinitions = (
+            copy.copy(scope.localvars),
+            copy.copy(scope.redefined),
+            copy.deepcopy(scope.var_redefinitions),
+        )
+        scope.localvars._con = dict(scope.localvars._con)
         func_ir.blocks = {label: block.copy() for label, block in func_ir.blocks.items()}
-        replacements = {}
-        for site in self._sites:
-            builder = Builder(backend, scope, site.statement.loc)
-            self._stand_in_for(builder, site, untyped)
-            replacements[id(site.statement)] = builder.statements
+        sites, replacements = {id(site.statement): site for site in self._sites}, {}
+        for statement in (each for block in func_ir.blocks.values() for each in block.body):
+            builder = Builder(backend, scope, statement.loc)
+            if id(statement) in sites:
+                self._stand_in_for(builder, sites[id(statement)])
+            else:
+                self._watch(builder, statement)
+            replacements[id(statement)] = builder.statements
         replace_statements(func_ir.blocks, replacements)
         drop_unused(backend, func_ir.blocks, self._constants.is_constant)
         for block in func_ir.blocks.values():
@@ -167,49 +152,120 @@ class Probe:
         return detached
 
     def _refuse_run_time_use(self, statement: Any) -> None:
-        if isinstance(statement, self._backend.ir.Assign) and is_ours(
-            self._constants.value(statement.target)
+        if isinstance(statement, self._backend.ir.Assign) and self._constants.is_constant(
+            statement.target.name
         ):
             return
         for value in filter(is_ours, map(self._constants.named, reads(self._backend, statement))):
+            name = getattr(value, "__name__", type(value).__name__)
+            if name == "Closure":
+                raise Misuse(
+                    "a function that reads the kernel's variables can only be called, or given to coop",
+                    statement.loc,
+                )
             raise Misuse(
-                f"coop's {getattr(value, '__name__', type(value).__name__)} exists only at compile time: it "
-                "cannot be stored, returned, or chosen at run time",
+                f"coop's {name} exists only at compile time: it cannot be stored, chosen at run time, or "
+                "passed to a device function that has a signature",
                 statement.loc,
             )
 
-    def _stand_in_for(self, builder: Builder, site: Site, untyped: list[Allocation]) -> None:
-        variables = list(site.variables.values())
-        if isinstance(site, Allocation) and site.native:
-            variables = [builder.assign(site.statement.value)]
-        for allocation, array in self._evidence(site, untyped):
-            witness = functools.partial(self._witness, allocation)
-            builder.call(_Typed(self._stand_in(site.name, witness)), array)
-        returns = functools.partial(self._returns, site)
-        builder.assign(
-            builder.call(_Typed(self._stand_in(site.name, returns)), *variables), site.statement.target
+    def _watch(self, builder: Builder, statement: Any) -> None:
+        """Keeps any other statement, and notes the types that reach it if it is an access."""
+        ir, node = self._backend.ir, getattr(statement, "value", None)
+        op = self._constants.op(node) if isinstance(statement, ir.Assign) else None
+        if isinstance(statement, ir.SetItem | ir.StaticSetItem):
+            index = getattr(statement, "index_var", statement.index)
+            operands = {"items": statement.target, "index": index, "value": node}
+        elif op in ("getitem", "static_getitem"):
+            operands = {"items": node.value, "index": node.index if op == "getitem" else node.index_var}
+        elif op == "getattr" and node.attr == "items_per_thread":
+            operands = {"items": node.value}
+        else:
+            operands = {}
+        if not operands or None in operands.values() or self._constants.is_constant(operands["items"].name):
+            builder.statements.append(statement)
+            return
+        watched = {name: builder.assign(variable) for name, variable in operands.items()}
+        self._accesses.append((statement, operands, watched))
+        # An assignment decides no type, and the compiler's own inference will judge it.
+        if op == "getattr":
+            builder.assign(
+                builder.call(self._typed(functools.partial(self._extent_type, node)), node.value),
+                statement.target,
+            )
+        elif op:
+            builder.statements.append(statement)
+
+    def _extent_type(self, node: Any, given: Any) -> Any:
+        context = self._state.typingctx
+        return (
+            self._backend.types.intp
+            if hasattr(given, "extent")
+            else context.resolve_getattr(given, node.attr)
         )
 
-    def _evidence(self, site: Site, untyped: list[Allocation]) -> Iterator[tuple[Allocation, Any]]:
-        """The allocations that this site loads or stores, each with the array on the other side."""
-        array = site.variables.get("source", site.variables.get("destination"))
-        if array is not None:
-            origins = self._origins(site.variables["items"].name, set())
-            yield from ((other, array) for other in untyped if other.statement.target.name in origins)
+    def _access(
+        self, statement: Any, operands: dict[str, Any], watched: dict[str, Any], typemap: Any
+    ) -> Site | None:
+        types = {name: typemap[variable.name] for name, variable in watched.items()}
+        if not hasattr(types["items"], "extent"):
+            return None
+        if "index" not in types:
+            statement.value = self._backend.ir.Const(types["items"].extent, statement.loc)
+        if "index" not in types or not isinstance(types["items"].dtype, self._backend.types.BaseTuple):
+            return None
+        site = Site(origin=Origin("coop.ThreadData", statement.loc), statement=statement, variables=operands)
+        site.plan = lambda _, values: Element(values)
+        self._plan(site, types)
+        return site
 
-    def _origins(self, name: str, found: set[str]) -> set[str]:
-        if name not in found:
-            found.add(name)
-            for node in self._state.func_ir._definitions.get(name, ()):
-                if isinstance(node, self._backend.ir.Expr) and node.op == "cast":
-                    node = node.value
-                if isinstance(node, self._backend.ir.Var):
-                    self._origins(node.name, found)
-        return found
+    def _assigned(self, site: Allocation, typemap: Any) -> list[tuple[Any, bool]]:
+        return [
+            (typemap[watched["value"].name], self._constants.is_constant(operands["value"].name))
+            for _, operands, watched in self._accesses
+            if "value" in operands
+            and site.statement.target.name in self._constants.origins(operands["items"])
+        ]
 
-    def _witness(self, allocation: Allocation, array: Any) -> Any:
-        if allocation.dtype is None and isinstance(array, self._backend.types.Array):
-            allocation.dtype = array.dtype
+    def _refuse_whole_tuples(self, func_ir: Any, typemap: Any) -> None:
+        """At run time such an array is only bytes."""
+        types = self._backend.types
+        arrays = {
+            name
+            for name, kind in typemap.items()
+            if isinstance(kind, types.Array) and isinstance(kind.dtype, types.BaseTuple)
+        }
+        for statement in (each for block in func_ir.blocks.values() for each in block.body if arrays):
+            node = getattr(statement, "value", None)
+            op = self._constants.op(node)
+            callee = typemap[node.func.name] if op == "call" else None
+            is_known = isinstance(callee, self._stand_in) or getattr(callee, "typing_key", None) is len
+            is_plain = op in (None, "cast", "phi", "build_tuple", "getitem", "static_getitem")
+            if reads(self._backend, statement) & arrays and not (is_known or is_plain):
+                raise Misuse(
+                    "a ThreadData of tuples can only be indexed, as in items[i], or given to coop",
+                    statement.loc,
+                )
+
+    def _typed(self, returns: Callable[..., Any]) -> _Typed:
+        return _Typed(self._stand_in(returns))
+
+    def _stand_in_for(self, builder: Builder, site: Site) -> None:
+        variables = [*site.dtypes.values(), *site.variables.values()]
+        if isinstance(site, Allocation) and site.native:
+            variables = [builder.assign(site.statement.value)]
+        for allocation, witness, read in inference.witnesses(
+            self._backend, self._constants, site, self._untyped
+        ):
+            self._witnessed.add(allocation)
+            builder.call(self._typed(functools.partial(self._witness, allocation, read)), witness)
+        builder.assign(
+            builder.call(self._typed(functools.partial(self._returns, site)), *variables),
+            site.statement.target,
+        )
+
+    def _witness(self, allocation: Allocation, read: Callable[[Any], Any], given: Any) -> Any:
+        allocation.dtype = allocation.dtype or read(given)
         return self._backend.types.none
 
     def _returns(self, site: Site, *given: Any) -> Any:
@@ -218,44 +274,66 @@ class Probe:
         try:
             if isinstance(site, Allocation):
                 return self._allocated(site, *given)
-            site.types = dict(zip(site.variables, given, strict=True))
-            return self._result_type(site)
+            types = dict(zip([*site.dtypes, *site.variables], given, strict=True))
+            if site.step is None or types != site.types:
+                self._plan(site, types)
         except Misuse as fault:
-            self._faults[site] = fault
+            self._faults[site] = fault if fault.place else site.origin.misuse(fault)
             raise self._backend.errors.TypingError(str(fault)) from None
+        assert site.step
+        found = [self._result_type(result) for result in site.step.results]
+        return (
+            self._backend.types.Tuple(found)
+            if len(found) > 1
+            else next(iter(found), self._backend.types.none)
+        )
+
+    def _plan(self, site: Site, types: dict[str, Any]) -> None:
+        backend, constants = self._backend, self._constants
+        site.step, site.types = None, types
+        site.values = {
+            name: Value(
+                backend.type_of(types[name], self._is_row(variable)),
+                known=constants.value(variable) if constants.is_constant(variable.name) else None,
+            )
+            for name, variable in site.variables.items()
+        }
+        assert site.plan
+        try:
+            dtypes = {name: backend.dtype_named_by(types[name]) for name in site.dtypes}
+            site.step = site.plan(site.constants | dtypes, site.values)
+        except Misuse as fault:
+            raise site.origin.misuse(fault) from None
+
+    def _is_row(self, variable: Any, depth: int = 4) -> bool:
+        """Whether it may come from indexing at run time with more than a slice, as x[row] and x[row][:n] do."""
+        constants = self._constants
+        for node in constants.sources(variable) if depth else ():
+            if constants.op(node) == "getitem":
+                makers = [
+                    constants.value(each.func)
+                    for each in constants.sources(node.index)
+                    if constants.op(each) == "call"
+                ]
+                if not any(maker is slice for maker in makers):
+                    return True
+            if constants.op(node) in ("getitem", "static_getitem") and self._is_row(node.value, depth - 1):
+                return True
+        return False
 
     def _allocated(self, site: Allocation, given: Any = None) -> Any:
-        types = self._backend.types
         if site.native:
             # A local array of records is not aligned as coopd needs.
-            is_plain = given.ndim == 1 and not isinstance(given.dtype, types.Record)
+            is_plain = given.ndim == 1 and not isinstance(given.dtype, self._backend.types.Record)
             return self._thread_array(given.dtype, site.count) if is_plain else given
         if given is not None:
-            site.dtype = self._backend.parse_dtype(given)
-            if site.dtype is None:
-                raise site.misuse(f"dtype must be a dtype, but is a value of type {given}")
+            site.dtype = self._backend.dtype_named_by(given)
         if site.dtype is None:
-            raise self._backend.errors.TypingError("the dtype is not known yet")
-        try:
-            self._backend.describe(site.dtype)
-            self._backend.as_argument(site.dtype)
-        except Misuse as fault:
-            raise site.misuse(f"dtype: {fault}") from None
-        return self._thread_array(site.dtype, site.count)
+            raise self._backend.errors.TypingError(_NO_DTYPE)
+        site.step = Allocate(Items(site.dtype, site.count), site.alignment)
+        return self._result_type(site.step.results[0])
 
-    def _result_type(self, site: Site) -> Any:
-        types = self._backend.types
-        if isinstance(site, GroupQuery):
-            return types.none if site.method == "sync" else types.int32
-        results = results_of(self._backend, site, self._shape) if isinstance(site, Collective) else []
-        found = [
-            self._thread_array(result.items.dtype, result.items.count)
-            if result.items.count
-            else result.items.dtype
-            for result in results
-        ]
-        return types.Tuple(found) if len(found) > 1 else next(iter(found), types.none)
-
-
-def _lacks_dtype(site: Allocation) -> bool:
-    return not site.native and site.dtype is None and not site.variables
+    def _result_type(self, result: Any) -> Any:
+        if isinstance(result, Dtype):
+            return self._backend.numba_type(result)
+        return self._thread_array(self._backend.numba_type(result.dtype), result.count)

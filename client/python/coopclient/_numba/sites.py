@@ -1,33 +1,56 @@
 """The places where a kernel calls coop, with their constant arguments told from their run-time ones."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._core import functions, queries
+from .._core.code import UserFunction
+from .._core.composites import plan_collective
+from .._core.primitives import DeclaredCall
+from .._core.program import Origin
+from .._core.steps import Launch, Step
+from .._core.values import Dtype, Misuse, Value
 from .._declared import Primitive
-from .._descriptors import TempStorage, ThreadData, ThreadGroup, positive
+from .._descriptors import (
+    StatefulFunction,
+    TempStorage,
+    ThreadData,
+    ThreadGroup,
+    positive,
+    power_of_two,
+    shape_of,
+)
 from .._errors import RequestError
-from . import families
-from .backend import Backend, Misuse
-from .constants import UNKNOWN, Constants, is_among, unbound
+from .backend import Backend
+from .builder import Builder, replace_statements
+from .closures import Closure
+from .constants import Constants, NeedsArguments, Unknown, is_among, unbound
 from .helpers import is_ours
 
-_GROUP_METHODS = (ThreadGroup.rank, ThreadGroup.count, ThreadGroup.sync)
+_GROUP_METHODS = [getattr(ThreadGroup, name) for name in queries.METHODS]
+_WANTED = {
+    "group": (ThreadGroup, "coop.this_block() or another group"),
+    "temp_storage": (TempStorage, "a coop.TempStorage"),
+    "function": (str | Callable | Closure | StatefulFunction, "an operator's name or a function"),  # type: ignore[operator]
+}
 
 
 @dataclass(eq=False, kw_only=True)
 class Site:
-    name: str
+    origin: Origin
     statement: Any
-    # The run-time arguments: their variables, their values where those are constant too, and once the probe
-    # has run, their types.
+    constants: dict[str, Any] = field(default_factory=dict)
+    # Dtypes such as `array.dtype`, which only their types tell. The probe adds them to the constants.
+    dtypes: dict[str, Any] = field(default_factory=dict)
     variables: dict[str, Any] = field(default_factory=dict)
-    known: dict[str, Any] = field(default_factory=dict)
+    plan: Callable[[dict[str, Any], dict[str, Value]], Step] | None = None
+    # The probe's findings.
+    values: dict[str, Value] = field(default_factory=dict)
     types: dict[str, Any] = field(default_factory=dict)
-
-    def misuse(self, message: str) -> Misuse:
-        return Misuse(f"{self.name}: {message}", self.statement.loc)
+    step: Step | None = None
+    collective: functions.Collective | None = None
 
 
 @dataclass(eq=False, kw_only=True)
@@ -35,168 +58,181 @@ class Allocation(Site):
     """ThreadData, or a local array that can stand in for it and that the compiler allocates itself."""
 
     count: int
-    dtype: Any = None
+    alignment: int = 1
+    dtype: Dtype | None = None
     native: bool = False
 
 
-@dataclass(eq=False, kw_only=True)
-class GroupQuery(Site):
-    group: ThreadGroup
-    method: str
+def collective_of(callee: Any) -> functions.Collective | None:
+    return getattr(callee, "collective", None) if inspect.isfunction(callee) and is_ours(callee) else None
 
 
-@dataclass(eq=False, kw_only=True)
-class CallSite(Site):
-    """A call of one of coopd's device functions."""
+def stated_shapes(constants: Constants) -> Iterator[tuple[Any, Any, str, Any]]:
+    """For each call that depends on the launch: the block and cluster that it states, its kind, and its place."""
+    for _, statement, callee in constants.calls():
+        call = statement.value
+        if isinstance(callee, Primitive):
+            request = callee.function.request
+            cluster = shape_of(request["cluster_dim"]) if request["group"] == "cluster" else None
+            yield shape_of(request["block_dim"]), cluster, request["group"], statement.loc
+        elif is_among(unbound(callee), _GROUP_METHODS):
+            group = callee.__self__
+            levels = [constants.value(each) for each in (*call.args, *dict(call.kws).values())]
+            asks = any(isinstance(level, str) and "cluster" in level.lower() for level in levels)
+            yield group.block_dim, group.cluster_dim, "cluster" if asks else group.kind, statement.loc
+        elif collective_of(callee):
+            given = call.args[0] if call.args else dict(call.kws).get("group")
+            group = given and constants.value(given)
+            group = group if isinstance(group, ThreadGroup) else ThreadGroup("block")
+            yield group.block_dim, group.cluster_dim, group.kind, statement.loc
 
-    storage: TempStorage | None
 
-
-@dataclass(eq=False, kw_only=True)
-class Collective(CallSite):
-    family: families.Family
-    group: ThreadGroup
-    options: dict[str, Any]
-    operators: dict[str, str | Callable[..., Any]]
-
-
-@dataclass(eq=False, kw_only=True)
-class DeclaredCall(CallSite):
-    primitive: Primitive
+def return_filled(backend: Backend, func_ir: Any, constants: Constants) -> None:
+    """`x = coop.load(block, source, items)` becomes the call, and then `x = items`."""
+    replacements = {}
+    for label, statement, callee in constants.calls():
+        collective, call = collective_of(callee), statement.value
+        if collective and collective.filled:
+            given = dict(zip(collective.signature.parameters, call.args, strict=False)) | dict(call.kws)
+            if collective.filled in given:
+                builder = Builder(backend, func_ir.blocks[label].scope, statement.loc)
+                builder.assign(call)
+                builder.assign(given[collective.filled], statement.target)
+                replacements[id(statement)] = builder.statements
+    replace_statements(func_ir.blocks, replacements)
 
 
 def fold_sizes(backend: Backend, func_ir: Any, constants: Constants) -> None:
     """Makes literals of the integers that a kernel reads from coop's objects, such as temp_storage_bytes."""
     for block in func_ir.blocks.values():
         for statement in block.find_insts(backend.ir.Assign):
-            node = statement.value
-            if (
-                isinstance(node, backend.ir.Expr)
-                and node.op == "getattr"
-                and is_ours(constants.value(node.value))
-            ):
-                value = constants.value(statement.target)
-                if isinstance(value, int):
-                    statement.value = backend.ir.Const(value, statement.loc)
+            node, value = statement.value, constants.value(statement.target)
+            if constants.op(node) != "getattr":
+                continue
+            is_extent = node.attr == "items_per_thread"
+            if isinstance(value, int) and (is_extent or is_ours(constants.value(node.value))):
+                statement.value = backend.ir.Const(value, statement.loc)
 
 
-def find_sites(backend: Backend, constants: Constants) -> list[Site]:
+def find_sites(backend: Backend, constants: Constants, launch: Launch) -> list[Site]:
     """In the order of the source, so that equal kernels make equal requests."""
-    sites = []
+    sites, wanted = [], frozenset[int]()
     for _, statement, callee in constants.calls():
-        site = _Reader(backend, constants, statement).read(callee)
-        if site:
-            sites.append(site)
-    return sorted(sites, key=lambda site: (site.statement.loc.filename, site.statement.loc.line))
+        reader = _Reader(backend, constants, statement, launch)
+        try:
+            sites.append(reader.read(callee))
+        except NeedsArguments as need:
+            wanted |= need.positions
+        except (Misuse, RequestError) as fault:
+            raise Origin(reader.name, statement.loc).misuse(fault) from None
+    if wanted:
+        raise NeedsArguments(wanted)
+    return sorted(
+        filter(None, sites), key=lambda site: (site.statement.loc.filename, site.statement.loc.line)
+    )
 
 
 class _Reader:
-    def __init__(self, backend: Backend, constants: Constants, statement: Any) -> None:
-        self._backend = backend
-        self._constants = constants
-        self._site = Site(name="", statement=statement)
+    def __init__(self, backend: Backend, constants: Constants, statement: Any, launch: Launch) -> None:
+        self._backend, self._constants, self._statement, self._launch = backend, constants, statement, launch
+        self.name = ""
 
     def read(self, callee: Any) -> Site | None:
-        if is_among(callee, families.FAMILIES):
-            self._bind(f"coop.{callee.__name__}", inspect.signature(callee))
-            return self._collective(families.FAMILIES[callee])
+        if collective := collective_of(callee):
+            return self._collective(collective)
         if callee is ThreadData:
-            self._bind("coop.ThreadData", inspect.signature(callee))
             return self._thread_data()
         if callee is self._backend.cuda.local.array:
             return self._local_array()
         if is_among(unbound(callee), _GROUP_METHODS):
-            self._bind(f"coop.ThreadGroup.{callee.__name__}", inspect.signature(callee))
-            return GroupQuery(**vars(self._site), group=callee.__self__, method=callee.__name__)
+            return self._query(callee)
         if isinstance(callee, Primitive):
             return self._declared(callee)
         return None
 
-    def _bind(self, name: str, signature: inspect.Signature) -> None:
-        site, call = self._site, self._site.statement.value
-        site.name = name
+    def _arguments(self, name: str) -> tuple[Any, dict[str, Any], Callable[[Any], bool]]:
+        call, self.name = self._statement.value, name
         if call.vararg or call.varkwarg:
-            raise site.misuse("write the arguments out, without * or **")
-        try:
-            bound = signature.bind(*call.args, **dict(call.kws)).arguments
-        except TypeError as error:
-            raise site.misuse(f"{error}; it takes {', '.join(signature.parameters)}") from None
-        for argument, variable in bound.items():
-            value = self._constants.value(variable)
-            if value is None and signature.parameters[argument].default is inspect.Parameter.empty:
-                raise site.misuse(f"{argument} cannot be None")
-            if value is not None:
-                param = families.PARAM_NAMES.get(argument, argument)
-                site.variables[param] = variable
-                if value is not UNKNOWN:
-                    site.known[param] = value
+            raise Misuse("write the arguments out, without * or **")
+        return call.args, dict(call.kws), lambda variable: self._constants.value(variable) is None
 
-    def _take(self, name: str, kind: Any = object, wanted: str = "") -> Any:
-        """Removes a constant from the run-time arguments. None if it was not given."""
-        site = self._site
-        if site.variables.pop(name, None) is None:
-            return None
-        value = site.known.pop(name, UNKNOWN)
-        if value is UNKNOWN or not isinstance(value, kind):
-            wanted = wanted or "a compile-time constant"
-            raise site.misuse(f"{name} must be {wanted}, the same on every path, but is {value!r}")
+    def _site(self, kind: Any = Site, **members: Any) -> Any:
+        return kind(origin=Origin(self.name, self._statement.loc), statement=self._statement, **members)
+
+    def _constant(self, name: str, variable: Any, kind: str = "") -> Any:
+        value = self._constants.value(variable)
+        wanted, words = _WANTED.get(kind, (object, "a compile-time constant"))
+        if isinstance(value, Unknown) and value.positions and wanted is object:
+            raise NeedsArguments(value.positions)
+        if isinstance(value, Unknown) or not isinstance(value, wanted):  # type: ignore[arg-type]
+            raise Misuse(f"{name} must be {words}, the same on every path, but is {value!r}")
         return value
 
-    def _take_size(self, name: str) -> int:
-        try:
-            return positive(name, self._take(name))
-        except RequestError as error:
-            raise self._site.misuse(str(error)) from None
+    def _take(self, site: Site, name: str, variable: Any, kind: str) -> None:
+        if kind not in functions.CONSTANT_KINDS:
+            site.variables[name] = variable
+        elif kind == "dtype" and not self._constants.is_constant(variable.name):
+            site.dtypes[name] = variable
+        elif isinstance(value := self._constant(name, variable, kind), str) or kind != "function":
+            site.constants[name] = value
+        else:
+            function = value.function if isinstance(value, StatefulFunction) else value
+            captured = {
+                f"{name}.{index}": each for index, each in enumerate(getattr(function, "variables", ()))
+            }
+            named = function.function if isinstance(function, Closure) else function
+            site.constants[name] = UserFunction(function, getattr(named, "__name__", name), tuple(captured))
+            site.variables |= captured
 
-    def _take_dtype(self, name: str) -> Any:
-        given = self._take(name)
-        try:
-            return self._backend.to_dtype(given)
-        except Misuse as error:
-            raise self._site.misuse(f"{name}: {error}") from None
+    def _collective(self, collective: functions.Collective) -> Site:
+        bound = collective.bind(*self._arguments(f"coop.{collective.name}"))
+        site: Site = self._site(collective=collective)
+        for name, variable in bound.items():
+            self._take(site, name, variable, collective.arguments[name].kind)
+        site.plan = lambda constants, values: plan_collective(collective, constants, values, self._launch)
+        return site
 
-    def _take_option(self, name: str) -> Any:
-        if name in ("bins", "decoded_items_per_thread"):
-            return self._take_size(name)
-        return self._take_dtype(name) if name == "counter_dtype" else self._take(name)
-
-    def _collective(self, family: families.Family) -> Collective:
-        given = list(self._site.variables)
-        return Collective(
-            family=family,
-            group=self._take("group", ThreadGroup, "coop.this_block(), this_warp() or this_thread()"),
-            options={name: self._take_option(name) for name in given if name in families.OPTIONS},
-            operators={
-                request_field: self._take(name, str | Callable, "an operator's name or a function")
-                for name, request_field in families.OPERATORS.items()
-                if name in given
-            },
-            storage=self._take("temp_storage", TempStorage, "a coop.TempStorage"),
-            **vars(self._site),
+    def _query(self, method: Any) -> Site:
+        bound = functions.bind(
+            inspect.signature(method), *self._arguments(f"coop.ThreadGroup.{method.__name__}")
         )
+        site: Site = self._site()
+        for name, variable in bound.items():
+            self._take(site, name, variable, "dtype" if name == "dtype" else "choice")
+        site.plan = lambda constants, _: queries.Query(
+            method.__self__, method.__name__, constants, self._launch
+        )
+        return site
 
-    def _thread_data(self) -> Allocation:
-        count = self._take_size("items_per_thread")
-        dtype = self._take_dtype("dtype") if "dtype" in self._site.known else None
-        return Allocation(**vars(self._site), count=count, dtype=dtype)
+    def _thread_data(self) -> Site:
+        bound = functions.bind(inspect.signature(ThreadData), *self._arguments("coop.ThreadData"))
+        count = positive("items_per_thread", self._constant("items_per_thread", bound["items_per_thread"]))
+        site: Allocation = self._site(Allocation, count=count)
+        if "alignment" in bound:
+            site.alignment = power_of_two("alignment", self._constant("alignment", bound["alignment"]))
+        if "dtype" in bound:
+            self._take(site, "dtype", bound["dtype"], "dtype")
+        if site.constants:
+            site.dtype = self._backend.parse_dtype(site.constants["dtype"])
+        return site
 
-    def _local_array(self) -> Allocation | None:
-        call = self._site.statement.value
+    def _local_array(self) -> Site | None:
+        call, self.name = self._statement.value, "cuda.local.array"
         shape = call.args[0] if call.args else dict(call.kws).get("shape")
         count = None if shape is None else self._constants.value(shape)
         if isinstance(count, tuple) and len(count) == 1:
             count = count[0]
-        if not isinstance(count, int) or count < 1:
-            return None
-        return Allocation(name="cuda.local.array", statement=self._site.statement, count=count, native=True)
-
-    def _declared(self, primitive: Primitive) -> DeclaredCall:
-        function, kind = primitive.function, inspect.Parameter.POSITIONAL_OR_KEYWORD
-        signature = inspect.Signature([inspect.Parameter(param.name, kind) for param in function.params])
-        self._bind(f"the declared {function.request['op']}", signature)
-        if primitive.artifact.manifest["abi"] != "c":
-            raise self._site.misuse('declare it without "abi" to call it directly')
-        owned = isinstance(self._site.known.get("storage"), TempStorage)
-        return DeclaredCall(
-            primitive=primitive, storage=self._take("storage") if owned else None, **vars(self._site)
+        return (
+            self._site(Allocation, count=count, native=True) if isinstance(count, int) and count > 0 else None
         )
+
+    def _declared(self, primitive: Primitive) -> Site:
+        bound = functions.bind(primitive.signature, *self._arguments(primitive.name))
+        storage = self._constants.value(bound["storage"]) if "storage" in bound else None
+        if isinstance(storage, TempStorage):
+            del bound["storage"]
+        else:
+            storage = None
+        site: Site = self._site(variables=bound)
+        site.plan = lambda _, values: DeclaredCall(primitive, storage, values, self._launch)
+        return site

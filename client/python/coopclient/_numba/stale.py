@@ -54,7 +54,7 @@ def _step(backend: Backend, statement: Any, fresh: frozenset[_Hold], held: _Hold
     moved = _moved(backend, value, held)
     if moved is None:
         for hold in (hold for name in reads(backend, statement) for hold in held.get(name, ()) if hold.stale):
-            raise hold.site.misuse(
+            raise hold.site.origin.misuse(
                 f"line {statement.loc.line} reads its result from an earlier turn of the loop, which this "
                 "call has since overwritten; copy what is to be kept into a ThreadData made before the loop"
             )

@@ -1,0 +1,9 @@
+"""What a kernel's calls mean, for any compiler.
+
+    catalogue    the daemon's tables, from a copy that `stubs` writes
+    functions    the Python functions that follow from them, with the other names in `spellings`
+    steps        one call of such a function, as `calls`, `composites` or `queries` plan and write it
+    program      all of a kernel's steps as one request, and their `scratch`
+
+A back end says what a kernel's values are (`values`), and writes a few kinds of instruction (`code`).
+"""

@@ -1,0 +1,147 @@
+"""All of a kernel's steps as one request."""
+
+import contextlib
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from .. import _client
+from .._artifact import Artifact, Function
+from .._errors import RequestError, ToolchainError
+from . import scratch
+from .calls import Invocation
+from .steps import Launch, Step
+from .values import Misuse
+
+_LAST_BARRIER = 15
+_MOST_REGISTERS = 255
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a kernel makes a call: the function's name, and the back end's own `place`."""
+
+    name: str
+    place: Any
+
+    def misuse(self, message: object) -> Misuse:
+        return Misuse(f"{self.name}: {message}", self.place)
+
+
+class Program:
+    """Operators' symbols begin with `prefix`. They say nothing of the body, so an edit compiles no primitive."""
+
+    def __init__(self, launch: Launch, prefix: str) -> None:
+        self.launch = launch
+        self.origins: dict[Invocation, Origin] = {}
+        self.functions: dict[Invocation, Function] = {}
+        self.request: dict[str, Any] | None = None
+        self.bundle: Artifact | None = None
+        self._prefix = prefix
+        self._symbols: dict[Any, str] = {}
+        self._barriers: dict[int, range] = {}
+
+    def add(self, step: Step, origin: Origin) -> None:
+        if step.group and step.group.kind == "warps":
+            step.first_barrier = self._first_barrier(step, origin)
+        for call in step.calls:
+            self.origins[call] = origin
+            if call.declared:
+                continue
+            if step.first_barrier:
+                call.request["first_barrier"] = step.first_barrier
+            for field, use in call.operators.items():
+                # One that has state reads it as this call lays it out.
+                key = (field, use, call if use.function.captured else None)
+                call.symbols[field] = self._symbols.setdefault(key, f"{self._prefix}_{len(self._symbols)}")
+                call.request[field] = {"symbol": call.symbols[field]} | (
+                    {"state": True} if use.function.captured else {}
+                )
+
+    def _first_barrier(self, step: Step, origin: Origin) -> int:
+        """A barrier may serve only one set of threads, so each size of group has a range of its own."""
+        assert step.group and step.group.width
+        width, stated = step.group.width, step.group.first_barrier
+        others = [taken for size, taken in self._barriers.items() if size != width]
+        first = stated or (
+            self._barriers[width].start
+            if width in self._barriers
+            else max((taken.stop for taken in others), default=1)
+        )
+        mine = range(first, first + math.prod(self.launch.block) // width)
+        # A query of a rank needs no barrier.
+        if not step.calls and step.results:
+            return 0
+        if mine.stop > _LAST_BARRIER + 1 or any(set(mine) & set(taken) for taken in others):
+            raise origin.misuse(
+                f"groups of {width // 32} warps need barriers {mine.start} to {mine.stop - 1}, but a kernel has "
+                f"{_LAST_BARRIER}, and each serves one size of group; use this_warp(), or fewer sizes"
+            )
+        self._barriers[width] = mine
+        return first
+
+    def judge(self, step: Step, **fields: Any) -> None:
+        """Has the daemon refuse a step now, and not only with the whole bundle. With no toolkit it cannot."""
+        if calls := [call for call in step.calls if not call.declared]:
+            with contextlib.suppress(ToolchainError):
+                self._send(_client.plan, calls, fields)
+
+    def compile(self, **fields: Any) -> None:
+        """`fields` say what the compiler can link."""
+        calls = [call for call in self.origins if not call.declared]
+        self.functions = {call: call.declared.function for call in self.origins if call.declared}
+        if not calls:
+            return
+        self.request, self.bundle = self._send(_client.compile, calls, fields)
+        self.functions |= dict(zip(calls, self.bundle.primitives, strict=True))
+        for call in calls:
+            self._compare(call)
+
+    def _send(
+        self, route: Callable[[Any], Artifact], calls: list[Invocation], fields: dict[str, Any]
+    ) -> tuple[dict[str, Any], Artifact]:
+        request = {"primitives": [call.request for call in calls], "block_dim": self.launch.block, **fields}
+        try:
+            return request, route(request)
+        except RequestError as error:
+            at_fault = re.match(r"/primitives/(\d+)", error.field)
+            advice = (
+                "; in Python, pass temp_storage=coop.TempStorage()"
+                if error.code == "scratch_too_large"
+                else ""
+            )
+            raise self.origins[calls[int(at_fault[1]) if at_fault else 0]].misuse(
+                error.message + advice
+            ) from None
+
+    def _compare(self, call: Invocation) -> None:
+        """The daemon may be of another release than the copy of its catalogue."""
+        theirs = [
+            (param.name, param.count) for param in self.functions[call].params if param.name != "storage"
+        ]
+        if theirs[: len(theirs) - bool(call.captured)] != [(slot.name, slot.count) for slot in call.slots]:
+            raise self.origins[call].misuse(
+                "the daemon gives it other parameters than coopclient expects; upgrade both"
+            )
+
+    @property
+    def artifacts(self) -> list[Artifact]:
+        declared = {
+            call.declared.artifact.key: call.declared.artifact for call in self.origins if call.declared
+        }
+        return [artifact for artifact in (self.bundle, *declared.values()) if artifact]
+
+    @property
+    def shared_bytes(self) -> int:
+        return sum(artifact.shared_bytes or 0 for artifact in self.artifacts)
+
+    @property
+    def max_registers(self) -> int | None:
+        """The most with which the block can be launched, if that is a limit."""
+        counts = [artifact.max_registers or _MOST_REGISTERS for artifact in self.artifacts]
+        return min((count for count in counts if count < _MOST_REGISTERS), default=None)
+
+    def lay_out_scratch(self) -> scratch.Scratch:
+        return scratch.lay_out(self.functions, lambda call, message: self.origins[call].misuse(message))

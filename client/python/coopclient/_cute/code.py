@@ -1,0 +1,120 @@
+"""Writes a step's instructions in a CuTe kernel."""
+
+import inspect
+from collections.abc import Sequence
+from typing import Any
+
+import cutlass
+from cutlass import cute
+from cutlass.base_dsl.common import DSLBaseError
+
+from .._core.code import Pointer
+from .._core.steps import Use
+from .._core.values import BOOL, UINT8, Dtype, Items, Misuse, Value
+from .._mlir_code import MlirCode
+from . import captures, numbers
+from .fragment import Fragment, Room
+from .operands import public, value_of
+
+
+class CuteCode(MlirCode):
+    """`kernel` is the `tracing.Kernel` that is being traced."""
+
+    def __init__(self, kernel: Any, entry: Any) -> None:
+        super().__init__("cutlass._mlir", kernel.module, entry)
+        self._kernel = kernel
+
+    def inside(self, entry: Any) -> MlirCode:
+        return CuteCode(self._kernel, entry)
+
+    def items_at(self, pointer: Pointer, items: Items) -> Any:
+        return Fragment(pointer, Room(items.count, items.dtype))
+
+    def generic(self, pointer: Any) -> Pointer:
+        """From a cute.Pointer."""
+        held = pointer.llvm_ptr
+        return held if held.type == self.pointer else self.llvm.addrspacecast(self.pointer, held)
+
+    def address(self, array: Value) -> Pointer:
+        if isinstance(array.held, Fragment):
+            self._kernel.flow.note_use(array.held.pointer)
+            return array.held.pointer
+        return self.generic(array.held.pointer)
+
+    def stride(self, array: Value) -> Any:
+        return self.arithmetic(
+            "mul", cutlass.Int64(array.held.stride).ir_value(), self.constant(array.dtype.size)
+        )
+
+    def length(self, array: Value) -> Any:
+        length = array.count if isinstance(array.type, Items) else array.held.length
+        if length is None:
+            raise Misuse("it must know an array's length, so give it a tensor and not a pointer")
+        return cutlass.Int64(length).ir_value()
+
+    def load(self, pointer: Pointer, dtype: Dtype) -> Any:
+        stored = numbers.class_of(UINT8 if dtype == BOOL else dtype)
+        return numbers.class_of(dtype)(stored(self.llvm.load(stored.mlir_type, pointer)))
+
+    def store(self, pointer: Pointer, held: Any, dtype: Dtype) -> None:
+        self.llvm.store(self.arith.extui(cutlass.Uint8.mlir_type, held) if dtype == BOOL else held, pointer)
+
+    def convert(self, number: Value, dtype: Dtype) -> Any:
+        return numbers.class_of(dtype)(public(number)).ir_value()
+
+    def pack(self, members: list[Any], dtype: Dtype) -> Any:
+        return getattr(dtype.native, "_make", tuple)(members)
+
+    def unpack(self, value: Value) -> Sequence[Any]:
+        return [value_of(member).held for member in value.held]
+
+    def position(self, register: str) -> Any:
+        name, axis = register.split(".")
+        read = {"tid": cute.arch.thread_idx, "ctaid": cute.arch.block_idx, "nctaid": cute.arch.grid_dim}[name]
+        return self.arith.extui(self.i64, read()["xyz".index(axis)].ir_value())
+
+    def block_barrier(self) -> None:
+        cute.arch.sync_threads()
+
+    def call(self, call: Any, operands: list[Any]) -> None:
+        self._kernel.forward(self, call, operands)
+
+    def invoke(self, use: Use, arguments: list[Value], captured: list[Value]) -> Value:
+        function, target = use.function, use.function.function
+        if inspect.isfunction(target):
+            try:
+                inspect.signature(target).bind(*arguments)
+            except TypeError:
+                raise Misuse(
+                    f"{function.name} must take {('one argument', 'two arguments')[len(arguments) - 1]}"
+                ) from None
+        cells = [(each.held.cell, each.held.rebuild(iter(each.held.leaves))) for each in captured]
+        try:
+            with captures.rebound(cells):
+                return value_of(target(*map(public, arguments)))
+        except DSLBaseError as error:
+            raise Misuse(
+                f"{function.name} does not compile. Outside a kernel, one that branches needs @cute.jit.\n{error}"
+            ) from None
+
+    def _struct(self, values: list[Value]) -> Any:
+        return self.llvm.StructType.get_literal([leaf.type for value in values for leaf in value.held.leaves])
+
+    def stash(self, values: list[Value]) -> Pointer:
+        whole = self.llvm.mlir_undef(self._struct(values))
+        for index, leaf in enumerate(leaf for value in values for leaf in value.held.leaves):
+            whole = self.llvm.insertvalue(whole, leaf, [index])
+        room = self.allocate_type(self._struct(values), 1, 8)
+        self.llvm.store(whole, room)
+        return room
+
+    def unstash(self, pointer: Pointer, stashed: list[Value]) -> list[Any]:
+        whole, first, found = self.llvm.load(self._struct(stashed), pointer), 0, []
+        for capture in (value.held for value in stashed):
+            leaves = [
+                self.llvm.extractvalue(leaf.type, whole, [first + index])
+                for index, leaf in enumerate(capture.leaves)
+            ]
+            found.append(captures.Capture(capture.cell, leaves, capture.rebuild))
+            first += len(leaves)
+        return found

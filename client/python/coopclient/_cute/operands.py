@@ -1,0 +1,98 @@
+"""The DSL's values as the core has them, and back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cutlass
+from cutlass import cute
+from cutlass._mlir import ir
+
+from .._core.values import NUMBERS, Dtype, Memory, Value, tuple_of
+from . import numbers
+from .fragment import Fragment
+
+
+@dataclass(frozen=True)
+class Span:
+    """An array's `held`. The stride is in elements, and a bare pointer has no length."""
+
+    pointer: Any
+    stride: Any = 1
+    length: Any = None
+
+
+def is_in_registers(given: Any) -> bool:
+    return isinstance(given, cute.TensorSSA) or (
+        isinstance(given, cute.Tensor) and given.memspace == cute.AddressSpace.rmem
+    )
+
+
+def value_of(given: Any) -> Value:
+    if isinstance(given, Fragment):
+        return Value(given.room.items, given)
+    if isinstance(given, cute.Pointer | cute.Tensor) and not isinstance(given, cute.TensorSSA):
+        return _array(given)
+    if isinstance(given, tuple) and given:
+        members = [value_of(member).type for member in given]
+        dtypes = [member for member in members if isinstance(member, Dtype)]
+        return Value(
+            tuple_of(type(given), dtypes) if dtypes == members else "a tuple of more than numbers", given
+        )
+    return _number(given)
+
+
+def _number(given: Any) -> Value:
+    if isinstance(given, ir.Value) and not isinstance(given, cute.TensorSSA) and hasattr(given, "signed"):
+        given = cutlass.as_numeric(given)
+    if type(given).__module__ == "numpy" and given.shape == () and given.dtype.name in NUMBERS:
+        return Value(NUMBERS[given.dtype.name], given.item(), given.item())
+    if isinstance(given, bool | int | float):
+        # The number itself is kept, so that it is rounded only once.
+        name = (
+            "bool"
+            if isinstance(given, bool)
+            else "float32"
+            if isinstance(given, float)
+            else "int32"
+            if -(2**31) <= given < 2**31
+            else "int64"
+        )
+        return Value(NUMBERS[name], given, given)
+    dtype = numbers.dtype_of(type(given))
+    if dtype is None:
+        return Value(f"a {type(given).__name__}", given)
+    return Value(dtype, given, None if isinstance(given.value, ir.Value) else given.value)
+
+
+def _array(given: Any) -> Value:
+    pointer = given if isinstance(given, cute.Pointer) else given.iterator
+    is_plain = isinstance(pointer, cute.Pointer) and not pointer.type.is_swizzled
+    dtype = numbers.dtype_of(given.dtype if given is pointer else given.element_type)
+    if not is_plain or dtype is None or not (given is pointer or isinstance(given.layout, cute.Layout)):
+        return Value(str(given), given)
+    if given is pointer:
+        return Value(Memory(dtype, "flat", f"a pointer to {dtype}"), Span(pointer))
+    layout = cute.coalesce(given.layout)
+    size, span = cute.size(layout), cute.cosize(layout)
+    stride = layout.stride[0] if isinstance(layout.stride, tuple) else layout.stride
+    if cute.rank(layout) == 1:
+        kind = "flat" if isinstance(stride, int) and stride == 1 else "strided"
+    else:
+        is_compact = (
+            isinstance(size, int)
+            and isinstance(span, int)
+            and size == span == cute.size(cute.filter_zeros(layout))
+        )
+        kind = "flat" if is_compact else "scattered"
+    maker = given.value.owner
+    is_row = getattr(maker, "name", "") == "cute.slice" and "?" in str(maker.operands[1].type)
+    return Value(
+        Memory(dtype, kind, f"a tensor with the layout {given.layout}", is_row=is_row),
+        Span(pointer, stride, size),
+    )
+
+
+def public(value: Value) -> Any:
+    """What a kernel is given."""
+    is_bare = isinstance(value.type, Dtype) and isinstance(value.held, ir.Value)
+    return numbers.class_of(value.dtype)(value.held) if is_bare else value.held

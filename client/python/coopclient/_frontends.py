@@ -1,0 +1,35 @@
+"""The compilers whose kernels can call coop."""
+
+import importlib
+from types import ModuleType
+
+from ._errors import Error, RequestError
+
+# Each with its adapter, and its name on PyPI.
+_ADAPTERS = {
+    "numba-cuda": ("._numba.llvm", "numba-cuda"),
+    "numba-cuda-mlir": ("._numba.mlir", "numba-cuda-mlir"),
+    "cutlass": ("._cute.tracing", "nvidia-cutlass-dsl"),
+}
+_OTHER_NAMES = {"cute": "cutlass", "cute-dsl": "cutlass", "numba-mlir": "numba-cuda-mlir"}
+
+
+def adapter(frontend: str) -> ModuleType:
+    name = str(frontend).strip().lower().replace("_", "-").replace(".", "-")
+    name = _OTHER_NAMES.get(name, name)
+    if name not in _ADAPTERS:
+        known = ", ".join(map(repr, _ADAPTERS))
+        raise RequestError(f"there is no adapter for {frontend!r}; there are {known}", "unknown_frontend")
+    module, package = _ADAPTERS[name]
+    try:
+        return importlib.import_module(module, __package__)
+    except ImportError as error:
+        raise Error(
+            f"{name} is not installed, or is too old ({error}); try: pip install --upgrade {package}",
+            "no_frontend",
+        ) from error
+
+
+def register(frontend: str) -> None:
+    """Lets kernels of "numba-cuda", "numba-cuda-mlir" or "cutlass" call coop's primitives. It may be repeated."""
+    adapter(frontend)

@@ -1,0 +1,194 @@
+"""Writes a step's instructions for numba-cuda, with llvmlite."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from llvmlite import ir
+from numba.cuda import cgutils
+
+from .._core.code import Code, Pointer
+from .._core.steps import Use
+from .._core.values import Dtype, Items, Value
+from .planner import Prologue
+from .writer import Writer
+
+_BYTE, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+
+
+def lower_write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    writer, types, held = signature.args[0].writer, list(signature.args[1:]), list(arguments[1:])
+    code = LlvmCode(context, builder, writer)
+    if len(held) > len(writer.values):
+        code.region = code.address(Value("", held[-1], spelling=types[-1]))
+    if isinstance(writer.step, Prologue):
+        code.meet_needs()
+    results = writer.write(code, held, types)
+    if len(results) > 1:
+        return context.make_tuple(builder, signature.return_type, results)
+    return results[0] if results else context.get_dummy_value()
+
+
+class LlvmCode(Code):
+    region: Pointer = None
+
+    def __init__(self, context: Any, builder: Any, writer: Writer) -> None:
+        self._context, self._builder, self._writer = context, builder, writer
+        self._backend, self._planned, self._module = writer.backend, writer.planned, builder.module
+
+    def meet_needs(self) -> None:
+        needs = self._planned.needs
+        for item in needs.link:
+            self._context.active_code_library.add_linking_file(item)
+        # With a cluster's shape in the kernel itself, an ordinary launch forms clusters.
+        notes = {"maxntidx": needs.threads} | dict(
+            zip(("cluster_dim_x", "cluster_dim_y", "cluster_dim_z"), needs.cluster or (), strict=False)
+        )
+        for name, number in notes.items():
+            if number:
+                note = (self._builder.function, ir.MetaDataString(self._module, name), _I32(number))
+                cgutils.get_or_insert_named_metadata(self._module, "nvvm.annotations").add(
+                    self._module.add_metadata(note)
+                )
+
+    def _type(self, value: Value) -> Any:
+        return value.spelling or self._backend.numba_type(value.type)  # type: ignore[arg-type]
+
+    def _array(self, array: Value) -> Any:
+        return self._context.make_array(self._type(array))(self._context, self._builder, array.held)
+
+    def _pointer_to(self, pointer: Pointer, kind: Any) -> Any:
+        return self._builder.bitcast(pointer, kind.as_pointer())
+
+    def allocate(self, size: int, alignment: int) -> Pointer:
+        with self._builder.goto_entry_block():
+            memory = self._builder.alloca(ir.ArrayType(_BYTE, size))
+        memory.align = alignment
+        return self._pointer_to(memory, _BYTE)
+
+    def items_at(self, pointer: Pointer, items: Items) -> Any:
+        context, kind, size = self._context, self._backend.numba_type(items), _I64(items.dtype.size)
+        made = context.make_array(kind)(context, self._builder)
+        data = self._pointer_to(pointer, context.get_data_type(kind.dtype))
+        context.populate_array(
+            made, data=data, shape=[_I64(items.count)], strides=[size], itemsize=size, meminfo=None
+        )
+        return made._getvalue()
+
+    def address(self, array: Value) -> Pointer:
+        return self._pointer_to(self._array(array).data, _BYTE)
+
+    def stride(self, array: Value) -> Any:
+        return self._builder.extract_value(self._array(array).strides, 0)
+
+    def length(self, array: Value) -> Any:
+        return self._array(array).nitems
+
+    def offset(self, pointer: Pointer, distance: Any) -> Pointer:
+        return self._builder.gep(pointer, [distance])
+
+    def copy_words(self, to: Pointer, source: Pointer, words: int, bits: int) -> None:
+        whole = ir.ArrayType(ir.IntType(bits), words)
+        self._builder.store(self._builder.load(self._pointer_to(source, whole)), self._pointer_to(to, whole))
+
+    def load(self, pointer: Pointer, dtype: Dtype) -> Any:
+        kind = self._backend.numba_type(dtype)
+        typed = self._pointer_to(pointer, self._context.get_data_type(kind))
+        return self._context.unpack_value(self._builder, kind, typed)
+
+    def store(self, pointer: Pointer, held: Any, dtype: Dtype) -> None:
+        if dtype.is_record:
+            self.copy(pointer, self._pointer_to(held, _BYTE), dtype)
+            return
+        kind = self._backend.numba_type(dtype)
+        self._context.pack_value(
+            self._builder, kind, held, self._pointer_to(pointer, self._context.get_data_type(kind))
+        )
+
+    def convert(self, number: Value, dtype: Dtype) -> Any:
+        return self._context.cast(
+            self._builder, number.held, self._type(number), self._backend.numba_type(dtype)
+        )
+
+    def pack(self, members: list[Any], dtype: Dtype) -> Any:
+        return self._context.make_tuple(self._builder, self._backend.numba_type(dtype), members)
+
+    def unpack(self, value: Value) -> Sequence[Any]:
+        return list(cgutils.unpack_tuple(self._builder, value.held))
+
+    def constant(self, number: int) -> Any:
+        return _I64(number)
+
+    def arithmetic(self, name: str, left: Any, right: Any) -> Any:
+        return getattr(self._builder, name)(left, right)
+
+    def _call(self, symbol: str, returned: Any, operands: list[Any]) -> Any:
+        prototype = ir.FunctionType(returned, [operand.type for operand in operands])
+        return self._builder.call(cgutils.get_or_insert_function(self._module, prototype, symbol), operands)
+
+    def position(self, register: str) -> Any:
+        return self._builder.zext(self._call(f"llvm.nvvm.read.ptx.sreg.{register}", _I32, []), _I64)
+
+    def assembly(self, text: str, *integers: Any, result: bool = False) -> Any:
+        prototype = ir.FunctionType(_I64 if result else ir.VoidType(), [_I64] * len(integers))
+        return self._builder.asm(
+            prototype, text, self.constraints(text, len(integers), result), integers, side_effect=True
+        )
+
+    def block_barrier(self) -> None:
+        self._call("llvm.nvvm.barrier0", ir.VoidType(), [])
+
+    def repeat(self, count: Any, body: Callable[[Any], None]) -> None:
+        with cgutils.for_range(self._builder, count) as loop:
+            body(loop.index)
+
+    def call(self, call: Any, operands: list[Any]) -> None:
+        place = self._planned.scratch.offsets.get(call)
+        scratch = [] if place is None else [self.offset(self.region, _I64(place))]
+        self._call(self._planned.program.functions[call].symbol, ir.VoidType(), scratch + operands)
+
+    def define(self, symbol: str, pointers: int, body: Callable[[Code, list[Pointer]], None]) -> None:
+        if symbol in self._module.globals:
+            return
+        function = ir.Function(
+            self._module, ir.FunctionType(ir.VoidType(), [_BYTE.as_pointer()] * pointers), symbol
+        )
+        builder = ir.IRBuilder(function.append_basic_block())
+        body(LlvmCode(self._context, builder, self._writer), list(function.args))
+        builder.ret_void()
+        self._keep(function)
+
+    def _keep(self, function: Any) -> None:
+        """numba-cuda lets the optimiser drop what nothing in a device function's own module calls."""
+        kept = self._module.globals.get("llvm.compiler.used")
+        members = [*(kept.initializer.constant if kept else ()), function.bitcast(_BYTE.as_pointer())]
+        kind = ir.ArrayType(_BYTE.as_pointer(), len(members))
+        kept = kept or ir.GlobalVariable(self._module, kind, "llvm.compiler.used")
+        kept.value_type, kept.type, kept.initializer = kind, kind.as_pointer(), kind(members)
+        kept.linkage, kept.section = "appending", "llvm.metadata"
+
+    def invoke(self, use: Use, arguments: list[Value], captured: list[Value]) -> Value:
+        context, builder = self._context, self._builder
+        types, held = [self._type(each) for each in arguments], [each.held for each in arguments]
+        others = [self._type(each) for each in captured]
+        resolved = self._planned.operators.resolve(use.function, types, others, use.returns)
+        dispatcher, signature = resolved.dispatcher, resolved.signature
+        if captured:
+            types.append(self._backend.types.Tuple(others))
+            held.append(context.make_tuple(builder, types[-1], [each.held for each in captured]))
+        given = [context.cast(builder, *each) for each in zip(held, types, signature.args, strict=False)]
+        # Defaults that the call leaves out take no room.
+        given += [context.get_dummy_value()] * (len(signature.args) - len(given))
+        compiled = dispatcher.overloads[signature.args]
+        context.active_code_library.add_linking_library(compiled.library)
+        _, result = context.call_internal_no_propagate(builder, compiled.fndesc, signature, given)
+        return resolved.result(self, result, arguments)
+
+    def stash(self, values: list[Value]) -> Pointer:
+        whole = cgutils.make_anonymous_struct(self._builder, [value.held for value in values])
+        return self._pointer_to(cgutils.alloca_once_value(self._builder, whole), _BYTE)
+
+    def unstash(self, pointer: Pointer, stashed: list[Value]) -> list[Any]:
+        whole = self._builder.load(
+            self._pointer_to(pointer, ir.LiteralStructType([value.held.type for value in stashed]))
+        )
+        return list(cgutils.unpack_tuple(self._builder, whole))

@@ -1,0 +1,86 @@
+"""The one function that a planned kernel calls in place of coop's. Lowering it writes a step's instructions.
+
+Numba spends its time by the statement, so a whole step is one of them.
+"""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .._core.code import Code
+from .._core.program import Program
+from .._core.scratch import Scratch
+from .._core.steps import Step
+from .._core.values import Value
+from .backend import Backend, Needs
+from .operators import Operators
+
+
+def write(writer: Any, *arguments: Any) -> Any:
+    raise NotImplementedError("only a compiler calls this")
+
+
+@dataclass(frozen=True)
+class Planned:
+    """What all of a kernel's writers share."""
+
+    program: Program
+    scratch: Scratch
+    operators: Operators
+    needs: Needs
+
+
+@dataclass(frozen=True, eq=False)
+class Writer:
+    """The first argument of `write`. The others are the `values`, and then any region of scratch."""
+
+    backend: Backend
+    planned: Planned
+    step: Step
+    values: Mapping[str, Value]
+
+    @property
+    def _numba_type_(self) -> Any:
+        return writer_type(self.backend)(self)
+
+    @property
+    def returns(self) -> Any:
+        types = self.backend.types
+        found = [self.backend.numba_type(result) for result in self.step.results]  # type: ignore[arg-type]
+        return types.Tuple(found) if len(found) > 1 else next(iter(found), types.none)
+
+    def write(self, code: Code, held: list[Any], types: list[Any]) -> list[Any]:
+        values = {
+            name: replace(value, held=one, spelling=kind)
+            for (name, value), one, kind in zip(self.values.items(), held, types, strict=False)
+        }
+        return [result.held for result in self.step.write(code, values)]
+
+
+@functools.cache
+def writer_type(backend: Backend) -> Any:
+    types: Any = backend.types
+
+    class WriterType(types.Opaque):  # type: ignore[misc]
+        def __init__(self, writer: Writer) -> None:
+            self.writer = writer
+            super().__init__("coop")
+
+        @property
+        def key(self) -> Any:
+            return self.writer
+
+    return WriterType
+
+
+def write_template(backend: Backend) -> Any:
+    templates: Any = backend.templates
+
+    class Template(templates.AbstractTemplate):  # type: ignore[misc]
+        key = write
+
+        def generic(self, arguments: Any, _: Any) -> Any:
+            return templates.signature(arguments[0].writer.returns, *arguments)
+
+    return Template

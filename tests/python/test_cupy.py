@@ -1,0 +1,103 @@
+"""coopclient.cupy takes what RawKernel and RawModule take."""
+
+import coopclient as coop
+import cupy
+import numpy as np
+import pytest
+from coopclient.cupy import kernel, module
+from frontends import HAS_GPU, ran
+from support.cubin import symbols
+
+pytestmark = pytest.mark.compiler_bound
+
+TARGET = {} if HAS_GPU else {"arch": "sm_90"}
+SUM = {"op": "sum", "dtype": "float32", "block_dim": 32, "symbol": "block_sum"}
+
+SOURCE = """
+#include <coop.h>
+#include <cupy/complex.cuh>
+#include "outer.h"
+
+float magnitude(complex<float> z) { return abs(z); }
+
+template <int FACTOR> __global__ void scale(const complex<float> *in, float *out)
+{
+    float mine = FACTOR * magnitude(in[threadIdx.x]) + N + INNER + TEXT;
+    block_sum(&mine, out);
+}
+
+namespace space { __global__ void plain(float *out) { *out = __expf(*out) / FLAG; } }
+"""
+
+
+@pytest.fixture
+def options(tmp_path):
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "outer.h").write_text('#include "sub/inner.h"\n')
+    (tmp_path / "sub/inner.h").write_text("#define INNER 10\n")
+    return (
+        "-DN=4",
+        "-D",
+        "FLAG",
+        "-DTEXT=(50 + 50)",
+        "--use_fast_math",
+        "-std=c++14",
+        f"-I {tmp_path}",
+        "-O3",
+    )
+
+
+def test_templates_names_headers_and_flags(client, options):
+    scale = kernel(SOURCE, "scale<3>", SUM, options=options, **TARGET)
+    both = module(SOURCE, SUM, options=options, name_expressions=["space::plain", "scale<2>"], **TARGET)
+    assert set(both.artifact.manifest["lowered_names"].values()) <= symbols(both.artifact.data)
+    ran()
+    given, out = cupy.full(32, 3 + 4j, cupy.complex64), cupy.zeros(3, cupy.float32)
+    scale((1,), (32,), (given, out))
+    both.get_function("scale<2>")((1,), (32,), (given, out[1:]))
+    both.get_function("space::plain")((1,), (32,), (out[2:],))
+    np.testing.assert_allclose(out.get(), [32 * 129, 32 * 124, 1], rtol=1e-6)
+    scale.max_dynamic_shared_size_bytes = 60000
+    assert scale.raw.max_dynamic_shared_size_bytes == 60000
+    assert scale.num_regs == scale.raw.num_regs
+
+
+GRID_SYNC = """
+#include <cooperative_groups.h>
+#include <cuComplex.h>
+extern "C" __global__ void turn(cuFloatComplex *data)
+{
+    data[blockIdx.x] = make_cuFloatComplex(blockIdx.x, 1);
+    cooperative_groups::this_grid().sync();
+    data[gridDim.x + blockIdx.x] = data[gridDim.x - 1 - blockIdx.x];
+}
+"""
+
+
+def test_a_grid_can_synchronise(client):
+    turn = kernel(GRID_SYNC, "turn", enable_cooperative_groups=True, translate_cucomplex=True, **TARGET)
+    ran()
+    data = cupy.zeros(64, cupy.complex64)
+    turn((32,), (1,), (data,))
+    np.testing.assert_array_equal(data[32:].get(), np.arange(32)[::-1] + 1j)
+
+
+def test_the_protocols_options_still_serve(client):
+    made = kernel(
+        'extern "C" __global__ void k(float *x) { *x /= x[1]; }',
+        "k",
+        options={"ftz": True},
+        format="ptx",
+        **TARGET,
+    )
+    assert b"div.rn.ftz" in made.artifact.data
+
+
+def test_what_cannot_be_done_is_named(client):
+    source = "__global__ void nothing() {}"
+    with pytest.raises(coop.RequestError, match="nothing that stands for 'Xcompiler'"):
+        kernel(source, "nothing", options=("-Xcompiler=-fPIC",), **TARGET)
+    with pytest.raises(coop.CompileError, match='"something" is undefined'):
+        kernel(source, "something", **TARGET)
+    with pytest.raises(coop.RequestError, match=r"\(32, 1, 1\), but is launched with \(16, 2, 1\)"):
+        kernel(source, "nothing", SUM, **TARGET)((1,), (16, 2), ())

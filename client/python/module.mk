@@ -10,4 +10,4 @@ wheel: all ## build/wheels/coopclient-*.whl, with the daemon and the library ins
 
 bench-python: all ## time to first result beside NVIDIA's cuda.coop, and coop.jit's costs beside Numba's
 	COOP_TEST_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/python/bench_first_result.py
-	COOP_TEST_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/python/bench_jit.py
+	COOP_TEST_BUILD=$(BUILD) PYTHONPATH=tests:client/python $(PYTHON) tests/python/bench_jit.py

@@ -1,4 +1,4 @@
-"""What coop.jit costs on the host, as ratios to Numba alone in the same run. Launches are timed only on a GPU."""
+"""What coop.jit costs on the host, as ratios to Numba alone in the same run. Launches need a GPU."""
 
 import os
 import statistics
@@ -59,7 +59,8 @@ compile_and_launch(frontends.open_numba({name!r}, setattr), without, with_four)
 def report(title, ours, theirs, unit, target):
     verdict = "met" if ours <= target * theirs else "MISSED"
     print(
-        f"  {title:34}{ours:8.1f} {unit} over {theirs:6.1f}: {ours / theirs:.2f}x, to be at most {target}: {verdict}"
+        f"  {title:34}{ours:8.1f} {unit} over {theirs:6.1f}: {ours / theirs:.2f}x, "
+        f"to be at most {target}: {verdict}"
     )
 
 

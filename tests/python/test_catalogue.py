@@ -79,7 +79,7 @@ def test_the_size_of_a_look_backs_state_is_the_daemons(client):
 
 
 def test_importing_loads_no_compiler_and_asks_no_daemon(daemon):
-    script = "import sys, coopclient; print(*{name.split('.')[0] for name in sys.modules}, coopclient._client._default)"
+    script = "import sys, coopclient; print(*sys.modules, coopclient._client._default)"
     loaded = run_python(daemon, "-c", script).stdout.split()
     assert loaded[-1] == "None"
     assert not {"numba", "numba_cuda_mlir", "cutlass", "numpy", "torch"} & set(loaded)

@@ -1,4 +1,4 @@
-"""Every op and group, in all three compilers, against NumPy. Without a GPU kernels are only compiled and linked."""
+"""Every op and group, in all three compilers, against NumPy. Without a GPU kernels are only linked."""
 
 import operator
 

@@ -71,7 +71,8 @@ def make(closed):
     def kernel(data, n):
         items = coop.ThreadData(n, np.int32)
         for i in range(n):
-            items[i] = helper(data[1]) + GLOBAL + closed + settings.inner.SIZE + TABLE[1] + Colour.RED.value + {body}
+            items[i] = helper(data[1]) + GLOBAL + closed + settings.inner.SIZE
+            items[i] += TABLE[1] + Colour.RED.value + {body}
         data[0] = coop.reduce(coop.this_block(), items, binary_op=combine, temp_storage=SCRATCH)
     return kernel
 """

@@ -174,3 +174,16 @@ def test_a_warp_that_is_given_a_row_must_say_whose_it_is(dsl):
     assert 'addressing="group"' in str(warning.message)
     ran()
     same(out, [*x[::2].ravel(), *x[:4].ravel()])
+
+
+def test_a_load_decides_a_dtype_before_a_store_does(numba, requests):
+    @numba.kernel
+    def kernel(wide, narrow):
+        items = coop.ThreadData(2)
+        for turn in range(2):
+            if turn:
+                coop.store(coop.this_block(), narrow, items)
+            coop.load(coop.this_block(), wide, items)
+
+    numba.build(kernel, 32, np.zeros(64, np.float64), np.zeros(64, np.float16))
+    assert {each.request["dtype"] for each in requests[0].primitives} == {"float64"}

@@ -105,7 +105,7 @@ class Artifact:
     def save(self, directory: str | os.PathLike[str] | None = None) -> Path:
         """Writes the data to a file named after its contents, so equal code has one path in every process.
 
-        The default directory is coopclient under XDG_CACHE_HOME, or if that cannot be written a temporary one.
+        The default directory is coopclient under XDG_CACHE_HOME, or failing that a temporary one.
         """
         if not self.data:
             raise Error("a plan has no code to save; use compile()", "no_data")

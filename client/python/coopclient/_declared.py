@@ -81,7 +81,7 @@ def declare(op: str, /, **fields: Any) -> Primitive:
 
 
 def state_bytes(tiles: int, dtype: Any) -> int:
-    """The size of the zeroed `state` for a `grid_prefix` over so many tiles. `dtype` may be a tuple of them."""
+    """The size of the zeroed `state` for a `grid_prefix` over so many tiles. `dtype` may be a tuple."""
     try:
         described = parse_dtype(dtype).described
     except Misuse as fault:

@@ -93,8 +93,8 @@ class ThreadGroup(_CompileTime):
     ) -> "ThreadGroup":
         """Of a warp, the `width` consecutive threads that hold this one. Of a block, so many warps.
 
-        Unless it is `exhaustive`, threads may be left over. Groups of warps wait at named barriers, by default
-        from 1 on.
+        Unless it is `exhaustive`, threads may be left over. Groups of warps wait at named barriers, by
+        default from 1 on.
         """
         width = positive("width", width)
         if self.kind == "block":

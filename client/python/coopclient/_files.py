@@ -17,7 +17,12 @@ def cache_directory() -> Path:
 def process_directory() -> Path:
     """For where the cache cannot be written. It is private, and goes when this process ends."""
     folder, owner = tempfile.mkdtemp(prefix="coopclient-"), os.getpid()
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == owner:  # and not in a fork
+            shutil.rmtree(folder, ignore_errors=True)
+
     return Path(folder)
 
 

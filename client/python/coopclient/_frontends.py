@@ -31,5 +31,5 @@ def adapter(frontend: str) -> ModuleType:
 
 
 def register(frontend: str) -> None:
-    """Lets kernels of "numba-cuda", "numba-cuda-mlir" or "cutlass" call coop's primitives. It may be repeated."""
+    """Lets kernels of "numba-cuda", "numba-cuda-mlir" or "cutlass" call coop. It may be repeated."""
     adapter(frontend)

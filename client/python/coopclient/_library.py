@@ -110,7 +110,7 @@ def make(name: str, *arguments: object) -> c_void_p:
 
 
 def interruptible(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Python handles a signal only between its own instructions, so the main thread waits while another calls.
+    """Python handles a signal only between its instructions, so the main thread waits and another calls.
 
     After a KeyboardInterrupt that call runs on to its end, and its result is dropped.
     """

@@ -20,7 +20,7 @@ _SETTINGS = ("max_dynamic_shared_size_bytes", "preferred_shared_memory_carveout"
 
 
 class Kernel:
-    """A `cupy.RawKernel` in all but its class, which refuses a block shape that its primitives were not built for."""
+    """Used like a `cupy.RawKernel`, but refuses a block shape that its primitives were not built for."""
 
     def __init__(self, artifact: Artifact, name: str, module: "Module | None" = None) -> None:
         self.artifact = artifact
@@ -82,7 +82,7 @@ def module(
     jitify: bool = False,
     **fields: Any,
 ) -> Module:
-    """Takes the keywords of `cupy.RawModule`, and a request's `fields`. `source` sees the primitives in <coop.h>."""
+    """Takes the keywords of `cupy.RawModule`, and a request's `fields`. <coop.h> has the primitives."""
     if backend != "nvrtc" or jitify:
         raise RequestError("coopd compiles with NVRTC alone; leave out backend and jitify", "bad_argument")
     if translate_cucomplex and isinstance(source, str):

@@ -100,9 +100,8 @@ def _packed(name: str, given: Any, size: int) -> bytes:
     elif isinstance(given, int) and -(1 << 8 * size - 1) <= given < 1 << 8 * size:
         data = given.to_bytes(size, "little", signed=given < 0)
     if data is None or len(data) != size:
-        raise _refuse(
-            f"{name} has {size} bytes, which cannot hold {'a tensor' if isinstance(given, torch.Tensor) else repr(given)}"
-        )
+        shown = "a tensor" if isinstance(given, torch.Tensor) else repr(given)
+        raise _refuse(f"{name} has {size} bytes, which cannot hold {shown}")
     return data
 
 
@@ -165,7 +164,7 @@ def kernel(
     options: Options = (),
     **fields: Any,
 ) -> Kernel:
-    """From a kernel of `coop.jit` or `cuda.jit`; or from CUDA C++ that includes <coop.h>, as in `coopclient.cupy`."""
+    """From a kernel of `coop.jit` or `cuda.jit`; or from CUDA C++, as in `coopclient.cupy`."""
     if hasattr(source, "py_func"):
         return _NumbaKernel(source)
     if name is None:

@@ -2,7 +2,8 @@
 
     catalogue    the daemon's tables, from a copy that `stubs` writes
     functions    the Python functions that follow from them, with the other names in `spellings`
-    steps        one call of such a function, as `calls`, `composites` or `queries` plan and write it
+    steps        one call of such a function, planned and written: an op (`primitives`, `declared`, `calls`),
+                 several (`composites`), a group's method (`queries`), or an element (`thread_data`)
     program      all of a kernel's steps as one request, and their `scratch`
 
 A back end says what a kernel's values are (`values`), and writes a few kinds of instruction (`code`).

@@ -17,6 +17,7 @@ class UserFunction:
     function: Any
     name: str
     captured: tuple[str, ...] = ()
+    version: object = None  # only equal ones share their code
 
 
 class Code(ABC):

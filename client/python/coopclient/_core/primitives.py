@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from .._declared import Primitive
-from .._descriptors import TempStorage, ThreadGroup, shape_of
+from .._descriptors import ThreadGroup
 from . import spellings
 from .calls import Invocation, Slot, check_memory, check_own, follow_stride
-from .catalogue import FAMILIES, Family, Option, Param
+from .catalogue import Family, Option, Param
 from .code import Code, UserFunction
 from .functions import accumulated
 from .steps import Launch, Step, Use
@@ -36,7 +35,7 @@ def _option(option: Option, given: Any, launch: Launch) -> Any:
 class OpCall(Step):
     """`options` and `given` are the constant and the other arguments, by the protocol's names.
 
-    `returned` names the results that are wanted, in order, each with its dtype or count if those are to change.
+    `returned` names the results that are wanted, in order, each with any other dtype or count.
     """
 
     def __init__(
@@ -122,9 +121,8 @@ class OpCall(Step):
                 and self._chosen[option.operand].kind is None
                 and not isinstance(self._chosen.get(option.name), UserFunction)
             ):
-                raise Misuse(
-                    f"the items are {self._chosen[option.operand]}, so {option.name} must be a function of two of them"
-                )
+                operand = self._chosen[option.operand]
+                raise Misuse(f"the items are {operand}, so {option.name} must be a function of two of them")
 
     def _read_memory(self) -> str | None:
         """Returns the argument whose stride is to be followed, if there is one."""
@@ -178,7 +176,7 @@ class OpCall(Step):
             return Slot(param.name, param.role, dtype, count, is_index or param is self._widened)
         # Results that the primitive leaves alone are then the inputs.
         lead = self._leads.get(param.dtype) if param.is_tile else None
-        start = param.name if param.is_argument else lead and lead.name
+        start = param.name if param.is_argument else lead.name if lead else None
         slot = Slot(param.name, param.role, dtype, count, start=start)
         if param.name not in returned:
             return slot
@@ -224,77 +222,3 @@ class OpCall(Step):
         if group.kind == "cluster":
             request["cluster_dim"] = self._launch.cluster
         return request
-
-
-class DeclaredCall(Step):
-    """Takes the parameters of the C function, and so returns nothing and converts only single values."""
-
-    def __init__(
-        self, primitive: Primitive, storage: TempStorage | None, given: Mapping[str, Value], launch: Launch
-    ) -> None:
-        if primitive.artifact.manifest["abi"] != "c":
-            raise Misuse('declare it without "abi" to call it directly')
-        self._request, self._given = primitive.function.request, given
-        self._family = FAMILIES.get(self._request["op"])
-        slots = [
-            self._slot(param) for param in primitive.function.params if not storage or param.name != "storage"
-        ]
-        self.call = Invocation(slots, dict(self._request), storage, declared=primitive)
-        self.call.check(given, self._threads(launch) * self._request.get("items_per_thread", 1))
-        for each in primitive._operators:
-            option = self._family and self._family.options[each.field]
-            dtype = self._operand(option.operand if option else "dtype", slots)
-            function = UserFunction(each.function, getattr(each.function, "__name__", each.field))
-            self.call.operators[each.field] = Use(
-                function, (dtype, dtype), dtype if each.field == "operator" else BOOL
-            )
-            self.call.symbols[each.field] = each.symbol
-        self.calls, self.uses = [self.call], list(self.call.operators.values())
-
-    def write(self, code: Code, values: Mapping[str, Value]) -> list[Value]:
-        self.call.write(code, values)
-        return []
-
-    def _threads(self, launch: Launch) -> int:
-        request = self._request
-        width = (
-            request.get("warp_width")
-            or 32 * request.get("warps_per_group", 0)
-            or (request["group"] == "thread")
-        )
-        cluster = shape_of(request.get("cluster_dim", 1))
-        return replace(launch, cluster=cluster).threads(ThreadGroup(request["group"], int(width)))
-
-    def _field(self, name: str) -> str:
-        return self._family.params[name].dtype if self._family and name in self._family.params else "dtype"
-
-    def _operand(self, field: str, slots: list[Slot]) -> Dtype:
-        return next(
-            slot.dtype
-            for slot in slots
-            if slot.count and slot.role != "integer" and self._field(slot.name) == field
-        )
-
-    def _slot(self, param: Any) -> Slot:
-        given = self._given[param.name]
-        known = self._family.params.get(param.name) if self._family else None
-        if not param.pointer:
-            return Slot(param.name, "integer", INT64, 1)
-        if param.count is None and (known is None or known.role == "state"):
-            if param.name == "storage" and not isinstance(given.type, Memory):
-                raise Misuse(f"storage must be a coop.TempStorage or a shared array, but is {given.type}")
-            return Slot(param.name, "state", UINT8, None)
-        dtype = NUMBERS.get(param.dtype) if isinstance(param.dtype, str) else None
-        if dtype is None:
-            # The manifest calls every opaque dtype the same, and the canonical request has their layouts.
-            wanted = self._request[self._field(param.name)]
-            if isinstance(given.type, str) or given.dtype.described != wanted:
-                raise Misuse(f"{param.name} must be {wanted}, but is {given.type}")
-            dtype = given.dtype
-        if param.count is None:
-            check_memory(param.name, given.type, "flat")
-            if given.dtype != dtype:
-                raise Misuse(f"{param.name} holds {given.dtype}, but was declared to hold {dtype}")
-            return Slot(param.name, "memory", dtype, None)
-        role = "output" if param.direction != "in" else known.role if known else "items"
-        return Slot(param.name, role, dtype, param.count)

@@ -31,7 +31,7 @@ class Origin:
 
 
 class Program:
-    """Operators' symbols begin with `prefix`. They say nothing of the body, so an edit compiles no primitive."""
+    """Operators' symbols begin with `prefix`. They say nothing of a body, so an edit needs no compile."""
 
     def __init__(self, launch: Launch, prefix: str) -> None:
         self.launch = launch
@@ -76,8 +76,8 @@ class Program:
             return 0
         if mine.stop > _LAST_BARRIER + 1 or any(set(mine) & set(taken) for taken in others):
             raise origin.misuse(
-                f"groups of {width // 32} warps need barriers {mine.start} to {mine.stop - 1}, but a kernel has "
-                f"{_LAST_BARRIER}, and each serves one size of group; use this_warp(), or fewer sizes"
+                f"groups of {width // 32} warps need barriers {mine.start} to {mine.stop - 1}, but a "
+                f"kernel has {_LAST_BARRIER}, and each serves one size of group; use larger or fewer sizes"
             )
         self._barriers[width] = mine
         return first

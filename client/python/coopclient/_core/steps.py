@@ -33,7 +33,7 @@ class Launch:
 
 
 def one_shape(field: str, stated: Sequence[tuple[Shape | None, Any]], launched: Shape | None) -> Shape | None:
-    """The block_dim or cluster_dim that the kernel states, each time with its place, or that the launch has."""
+    """The block_dim or cluster_dim that the kernel states, at each of its places, or the launch's."""
     shapes = {shape: place for shape, place in stated if shape}
     if len(shapes) > 1:
         (first, _), (second, place), *_ = shapes.items()

@@ -1,9 +1,12 @@
 """The back end for CUTLASS's CuTe DSL, which traces: a kernel really calls coop's functions.
 
-tracing      plans and writes each call as it comes, and asks coopd for the bundle when the trace ends
-operands     the DSL's values as the core has them
-fragment     ThreadData
-code         the instructions
-captures     what an operator reads of its kernel
-flow         follows each ThreadData through loops and branches
+Its modules:
+
+    tracing      plans and writes each call as it comes, and asks coopd for the bundle when the trace ends
+    arguments    a call's constants and functions
+    operands     the DSL's values as the core has them, with its `numbers`
+    fragment     ThreadData
+    code         the instructions
+    captures     what an operator reads of its kernel
+    flow         follows each ThreadData through loops and branches
 """

@@ -16,7 +16,7 @@ Rebuild = Callable[[Iterator[Any]], Any]
 
 @dataclass(frozen=True)
 class Capture:
-    """One cell of a closure. `leaves` can be stored in memory, and `rebuild` makes the value of them again."""
+    """One cell of a closure. `leaves` can be stored in memory, and `rebuild` makes its value of them."""
 
     cell: Any
     leaves: list[Any]

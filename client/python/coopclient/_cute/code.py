@@ -94,7 +94,8 @@ class CuteCode(MlirCode):
                 return value_of(target(*map(public, arguments)))
         except DSLBaseError as error:
             raise Misuse(
-                f"{function.name} does not compile. Outside a kernel, one that branches needs @cute.jit.\n{error}"
+                f"{function.name} does not compile. Outside a kernel, one that branches needs @cute.jit."
+                f"\n{error}"
             ) from None
 
     def _struct(self, values: list[Value]) -> Any:

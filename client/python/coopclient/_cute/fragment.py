@@ -36,7 +36,7 @@ class Room:
 
 
 class Fragment(ThreadData):
-    """The DSL carries its `pointer` through loops and branches, and makes a new Fragment on the other side."""
+    """The DSL carries its `pointer` through loops and branches, and makes a new Fragment there."""
 
     pointer: Any
     room: Room

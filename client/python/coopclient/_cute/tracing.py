@@ -1,10 +1,9 @@
 """Plans and writes each call as the DSL traces it, and asks coopd for the bundle when the trace ends.
 
-Symbols and the size of scratch are known only then, so a call goes to a small function that is filled in last.
+Symbols and the size of scratch are known only then, so a call goes to a small function that is written last.
 """
 
 import contextlib
-import functools
 import sys
 import threading
 import warnings
@@ -20,19 +19,16 @@ from cutlass.memory import SmemAllocator
 
 from .._core import functions
 from .._core.calls import Invocation
-from .._core.code import UserFunction
 from .._core.composites import plan_collective
-from .._core.inference import dtype_sources
-from .._core.primitives import DeclaredCall
+from .._core.declared import DeclaredCall
 from .._core.program import Origin, Program
 from .._core.queries import Query, nested, static_count
 from .._core.steps import Launch, Step, one_shape
 from .._core.thread_data import Element
-from .._core.values import Dtype, Items, Misuse, Value, converts
+from .._core.values import Items, Misuse, Value
 from .._declared import Primitive
 from .._descriptors import (
     TRACERS,
-    StatefulFunction,
     TempStorage,
     ThreadGroup,
     positive,
@@ -42,17 +38,13 @@ from .._descriptors import (
 )
 from .._errors import KernelWarning, RequestError
 from . import numbers
-from .captures import captures_of
+from .arguments import constant, settle_by_assignment, settle_by_call, user_function
 from .code import CuteCode
 from .flow import Flow
 from .fragment import Fragment, Room
 from .operands import is_in_registers, public, value_of
 
 _PACKAGE = str(Path(__file__).parents[1])
-_WANTED = {
-    "group": (ThreadGroup, "coop.this_block() or another group"),
-    "temp_storage": (TempStorage, "a coop.TempStorage"),
-}
 # Traces nest, and one that fails never says so. This many of a thread's are remembered.
 _MOST_TRACES = 8
 
@@ -101,7 +93,7 @@ class Kernel:
 
     def thread_data(self, count: Any, dtype: Any, alignment: Any) -> Fragment:
         with _called("coop.ThreadData") as origin:
-            room = Room(positive("items_per_thread", _constant("items_per_thread", count)), None)
+            room = Room(positive("items_per_thread", constant("items_per_thread", count)), None)
             pointer = self._code.allocate(1, max(power_of_two("alignment", alignment or 8), 8))
             room.allocation = pointer.owner
             if dtype is not None:
@@ -116,7 +108,7 @@ class Kernel:
                 for name, each in zip(("index", "value"), (index, *assigned), strict=False)
             }
             if assigned:
-                _settle_by_assignment(items.room, given["value"])
+                settle_by_assignment(items.room, given["value"])
             given["items"] = value_of(items)
             return _returned(Element(given).write(self._code, given))
 
@@ -140,13 +132,14 @@ class Kernel:
     ) -> Any:
         with _called(f"coop.{collective.name}") as origin:
             bound = collective.bind(positional, named, lambda given: given is None)
-            constants, given = {}, {}
+            constants: dict[str, Any] = {}
+            given: dict[str, Value] = {}
             for name, argument in bound.items():
                 kind = collective.arguments[name].kind
                 if kind == "function" and not isinstance(argument, str):
-                    constants[name] = _user_function(name, argument, given)
+                    constants[name] = user_function(name, argument, given)
                 elif kind in functions.CONSTANT_KINDS:
-                    constants[name] = _constant(name, argument, kind)
+                    constants[name] = constant(name, argument, kind)
             arguments = {name: each for name, each in bound.items() if name not in constants}
             written = [name for name in arguments if collective.arguments[name].kind == "output"]
             with self._in_thread_data(
@@ -154,7 +147,7 @@ class Kernel:
                 written,
                 [name for name in arguments if collective.arguments[name].kind == "memory"],
             ):
-                _settle_by_call(collective, constants, arguments)
+                settle_by_call(collective, constants, arguments)
                 given |= {name: value_of(argument) for name, argument in arguments.items()}
                 launch = self._launch(constants["group"].block_dim, constants["group"].cluster_dim, origin)
                 results = self._write(plan_collective(collective, constants, given, launch), given, origin)
@@ -199,7 +192,9 @@ class Kernel:
             "block_dim", [(block, origin.place)], known.block if known else facts.exact_block_dim
         )
         cluster = one_shape(
-            "cluster_dim", [(cluster, origin.place)], facts.exact_cluster_dim or (known and known.cluster)
+            "cluster_dim",
+            [(cluster, origin.place)],
+            facts.exact_cluster_dim or (known.cluster if known else None),
         )
         if block is None:
             raise Misuse(
@@ -268,58 +263,6 @@ class Kernel:
         if paths:
             attributes["link-libraries"] = ir.ArrayAttr.get(
                 [ir.StringAttr.get(path) for path in sorted(paths)]
-            )
-
-
-def _constant(name: str, given: Any, kind: str = "") -> Any:
-    wanted, words = _WANTED.get(
-        kind, (object, "a compile-time constant, such as a cutlass.Constexpr argument")
-    )
-    given = given.value if isinstance(given, cutlass.Numeric) else given
-    if isinstance(given, ir.Value) or not isinstance(given, wanted):
-        raise Misuse(
-            f"{name} must be {words}, but is {'known only at run time' if isinstance(given, ir.Value) else repr(given)}"
-        )
-    return given
-
-
-def _user_function(name: str, given: Any, values: dict[str, Value]) -> UserFunction:
-    """Adds what it reads of the kernel to `values`."""
-    function = given.function if isinstance(given, StatefulFunction) else given
-    # In a kernel, the DSL wraps min and max.
-    if isinstance(function, functools.partial) and function.args in ((min,), (max,)):
-        function = function.args[0]
-    if not callable(function):
-        raise Misuse(f"{name} must be an operator's name or a function, but is {given!r}")
-    captured = {
-        f"{name}.{index}": Value("a captured value", each) for index, each in enumerate(captures_of(function))
-    }
-    values |= captured
-    return UserFunction(function, getattr(function, "__name__", name), tuple(captured))
-
-
-def _settle_by_call(
-    collective: functions.Collective, constants: Mapping[str, Any], arguments: Mapping[str, Any]
-) -> None:
-    for name, source in dtype_sources(collective, arguments, constants):
-        if isinstance(arguments[name], Fragment) and arguments[name].room.dtype is None:
-            peer = None if isinstance(source, Dtype) or source in constants else value_of(arguments[source])
-            if peer is None or not isinstance(peer.type, str):
-                arguments[name].room.settle(
-                    peer.dtype if peer else numbers.parse_dtype(constants.get(source, source))
-                )
-
-
-def _settle_by_assignment(room: Room, value: Value) -> None:
-    """A trace cannot go back, so a later value that the first one's type would spoil is refused."""
-    if room.dtype is None and isinstance(value.type, Dtype):
-        room.settle(value.type)
-        room.is_guess = True
-    elif room.is_guess and room.dtype and isinstance(value.type, Dtype):
-        is_wider = value.known is None and value.type.size > room.dtype.size
-        if is_wider or not converts(value.type, room.dtype, narrowing=False):
-            raise Misuse(
-                f"it took {room.dtype} from what was first assigned, which cannot hold {value.type}; give a dtype"
             )
 
 

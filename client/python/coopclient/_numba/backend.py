@@ -142,7 +142,7 @@ class Backend(ABC):
         return Memory(dtype, layout, str(given), given.mutable, is_row)
 
     def numba_type(self, given: Dtype | Items) -> Any:
-        """Neither compiler has arrays of tuples, so there the elements are bytes, and only their count holds."""
+        """Neither compiler has arrays of tuples, so those are of bytes, with the tuples' count and stride."""
         if isinstance(given, Items):
             return self.types.Array(self.numba_type(UINT8 if given.dtype.fields else given.dtype), 1, "C")
         if given.fields:

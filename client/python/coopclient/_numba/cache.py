@@ -3,8 +3,8 @@
     kernels/KEY/arguments           the positions of the arguments that the kernel is specialised on
     kernels/KEY/VALUES-SIGNATURE    one compiled form
 
-KEY covers the kernel, its options, its block and the compilers. Each file is a digest and a pickle, and one that
-does not match is a miss. A form also names its requests, and is used only if coopd still answers them alike.
+KEY covers the kernel, its options, its block and the compilers. Each file is a digest and a pickle, and one
+that does not match is a miss. A form names its requests, and is used only if coopd still answers them alike.
 """
 
 import functools
@@ -120,7 +120,7 @@ class Cache:
         return frozenset(_read(folder / "arguments") or ())
 
     def save(self) -> None:
-        """Stores what the dispatcher has compiled since. The key is made again, since a global may have changed."""
+        """Stores what has been compiled since. The key is made again, as a global may have changed."""
         special, new = (
             self._special,
             {key: each for key, each in self._dispatcher.overloads.items() if key not in self.known},

@@ -15,7 +15,7 @@ from .constants import Constants
 
 @dataclass
 class Choice:
-    """Marks a function, as its `coop_choice`. If it `is_made`, the function returns True for its second operand."""
+    """A function's `coop_choice`. Once it `is_made`, the function returns True for its second operand."""
 
     is_made: bool = False
 

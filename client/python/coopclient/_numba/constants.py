@@ -27,7 +27,7 @@ _ON_INTEGERS = (int, min, max, abs, np.int32, np.int64)
 
 @dataclass(frozen=True)
 class Unknown:
-    """It would be constant if the kernel were specialised on the arguments at `positions`, if there are any."""
+    """If there are `positions`, specialising the kernel on those arguments would make it constant."""
 
     positions: frozenset[int] = frozenset()
 

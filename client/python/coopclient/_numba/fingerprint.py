@@ -165,7 +165,7 @@ def _contents(function: FunctionType) -> Iterator[Any]:
 
 
 def _values_read(code: CodeType, outer: Mapping[str, Any], free: set[str]) -> Iterator[Any]:
-    """Each global or closed-over value that the code loads, or for a user's module the attribute that it reads."""
+    """Each global or closed-over value that the code loads; of a user's module, only the attribute."""
     instructions = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
     for place, instruction in enumerate(instructions):
         is_free = instruction.opname == "LOAD_DEREF" and instruction.argval in free

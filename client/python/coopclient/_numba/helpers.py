@@ -62,7 +62,7 @@ def _names(code: CodeType) -> set[str]:
     return set(code.co_names).union(*(_names(item) for item in code.co_consts if isinstance(item, CodeType)))
 
 
-def named_values(function: Any) -> Iterator[Any]:
+def named_values(function: Any, modules: bool = False) -> Iterator[Any]:
     """Globals, closed-over values and defaults, and what the function's names reach from them."""
     names = _names(function.__code__)
     pending = [function.__globals__[name] for name in names & function.__globals__.keys()]
@@ -78,6 +78,8 @@ def named_values(function: Any) -> Iterator[Any]:
         if id(value) in visited:
             continue
         visited.add(id(value))
+        if modules and isinstance(value, ModuleType):
+            yield value
         if isinstance(value, ModuleType) and value.__name__.split(".")[0] == __name__.split(".")[0]:
             yield _descriptors.ThreadData  # any name of coop's counts, so that a wrong one is reported
         elif isinstance(value, ModuleType):

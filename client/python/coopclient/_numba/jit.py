@@ -20,20 +20,18 @@ _MODULES = {"numba-cuda": "numba.cuda", "numba-cuda-mlir": "numba_cuda_mlir.cuda
 
 
 def _compiler_of(function: FunctionType) -> str:
-    """The one whose `cuda` is in the function's sight, else the one that is imported, else one that is installed."""
+    """The one whose `cuda` the function can see, else the one that is imported, else one installed."""
     imported = {name: sys.modules[module] for name, module in _MODULES.items() if module in sys.modules}
-    cells = [
-        cell
-        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-        if name == "cuda"
-    ]
-    for values in ([cell.cell_contents for cell in cells], list(function.__globals__.values())):
+    from .helpers import named_values
+
+    for values in (list(named_values(function, modules=True)), list(function.__globals__.values())):
         named = [name for name, module in imported.items() if any(value is module for value in values)]
         if len(named) == 1:
             return named[0]
     if len(imported) > 1:
         raise RequestError(
-            f'both Numbas are imported, and {function.__name__} names neither; pass compiler="numba-cuda" or "numba-cuda-mlir"',
+            f"both Numbas are imported, and {function.__name__} names neither; "
+            'pass compiler="numba-cuda" or "numba-cuda-mlir"',
             "bad_argument",
         )
     is_only_mlir = importlib.util.find_spec("numba_cuda_mlir") and not importlib.util.find_spec("numba_cuda")
@@ -72,9 +70,9 @@ class _Form:
 
 
 class Kernel:
-    """Launched as `kernel[grid, block, stream, shared, cluster](...)`, of which the last three may be left out.
+    """Launched as `kernel[grid, block, stream, shared, cluster](...)`. The last three may be left out.
 
-    Any other attribute, such as `inspect_sass`, is that of the Numba dispatcher that the last launch used.
+    `inspect_*`, `get_*`, `overloads` and `signatures` are those of the dispatcher that the last launch used.
     """
 
     def __init__(
@@ -109,8 +107,12 @@ class Kernel:
     def __call__(self, *_: Any) -> None:
         raise RequestError(f"launch it as {self.py_func.__name__}[grid, block](...)", "bad_argument")
 
+    def __reduce__(self) -> str:
+        """By name, as a function is."""
+        return self.py_func.__qualname__
+
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "targetoptions":
+        if not name.startswith(("inspect_", "get_")) and name not in ("overloads", "signatures"):
             raise AttributeError(name)
         return getattr(self._last, name)
 

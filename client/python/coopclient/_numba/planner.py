@@ -210,8 +210,8 @@ class _Planner:
         if bundle and bundle.format == "ptx" and self._state.flags.dbg_directives_only:
             place = self._func_ir.loc
             message = (
-                "with lineinfo=True this compiler cannot inline coop's primitives, so the kernel may take several "
-                "times as long; profile it without, or under numba-cuda-mlir"
+                "with lineinfo=True this compiler cannot inline coop's primitives, so the kernel may take "
+                "several times as long; profile it without, or under numba-cuda-mlir"
             )
             warnings.warn_explicit(message, KernelWarning, place.filename, place.line)
         backend.bound(self._state, needs)
@@ -220,7 +220,8 @@ class _Planner:
     def _prologue(self, planned: Planned) -> tuple[Builder, Any]:
         """Also returns the region of scratch."""
         backend, scratch, special = self._backend, planned.scratch, self._special
-        checks = [shape_assembly(self._launch.block)] if self._has_shape else []
+        # coop.jit launches a form only with its own shape.
+        checks = [shape_assembly(self._launch.block)] if self._has_shape and not special else []
         is_dynamic = shared_memory.is_dynamic(backend, self._constants, scratch, planned.program.shared_bytes)
         if is_dynamic and special and special.shared < scratch.size:
             special.shared = scratch.size

@@ -9,14 +9,16 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from .._core.program import Origin
-from .._core.thread_data import Allocate, Element
+from .._core.thread_data import Allocate
 from .._core.values import Dtype, Items, Misuse, Value
 from . import inference
+from .accesses import Accesses
 from .backend import Backend
 from .builder import Builder, drop_unused, reads, replace_statements
+from .closures import Closure
 from .constants import Constants
 from .helpers import is_ours
+from .probe_types import stand_in, thread_array
 from .sites import Allocation, Site
 
 # Each round can only widen a dtype, or settle one that others depend on.
@@ -24,79 +26,33 @@ _MOST_WIDENINGS = 8
 _NO_DTYPE = "the dtype of a ThreadData is not known yet"
 
 
-@functools.cache
-def _probe_types(backend: Backend) -> tuple[Any, Any]:
-    types: Any = backend.types
-
-    class ThreadArray(types.Array):  # type: ignore[misc]
-        def __init__(self, dtype: Any, extent: int) -> None:
-            self.extent = extent
-            super().__init__(dtype, 1, "C", name=f"ThreadData({extent}, {dtype})")
-
-        @property
-        def key(self) -> Any:
-            return self.dtype, self.extent
-
-        def copy(self, *arguments: Any, **named: Any) -> Any:
-            """A view has an extent of its own."""
-            return types.Array(self.dtype, 1, "C").copy(*arguments, **named)
-
-        def can_convert_to(self, context: Any, other: Any) -> Any:
-            return None if isinstance(other, ThreadArray) else super().can_convert_to(context, other)
-
-    class StandIn(types.Callable, types.Opaque):  # type: ignore[misc]
-        def __init__(self, returns: Callable[..., Any]) -> None:
-            self.returns = returns
-            super().__init__("coop")
-
-        @property
-        def key(self) -> Any:
-            return self.returns
-
-        def get_call_type(self, context: Any, arguments: Any, named: Any) -> Any:
-            return backend.templates.signature(self.returns(*arguments), *arguments)
-
-        def get_call_signatures(self) -> tuple[list[Any], bool]:
-            return [], True
-
-        def get_impl_key(self, signature: Any) -> Any:
-            return self.returns
-
-    return ThreadArray, StandIn
-
-
-class _Typed:
-    """A global of a given type."""
-
-    def __init__(self, numba_type: Any) -> None:
-        self._numba_type_ = numba_type
-
-
 class Probe:
     def __init__(self, backend: Backend, state: Any, constants: Constants, sites: list[Site]) -> None:
         self._backend, self._state, self._constants, self._sites = backend, state, constants, sites
-        self._thread_array, self._stand_in = _probe_types(backend)
+        self._accesses = Accesses(backend, state.typingctx, constants)
         self._faults: dict[Site, Misuse] = {}
         self._untyped = inference.untyped(sites)
-        self._witnessed: set[Allocation] = set()
-        # Elements and extents of what may be a ThreadData, with the variables that get their operands' types.
-        self._accesses: list[tuple[Any, dict[str, Any], dict[str, Any]]] = []
+        self._witnesses = inference.witnesses(backend, constants, sites, self._untyped)
 
     def run(self) -> list[Site]:
         """Gives every site its step, and returns more sites: for the elements of a ThreadData of tuples."""
         func_ir = self._copy()
-        assigned = [site for site in self._untyped if site not in self._witnessed and not site.dtype]
+        witnessed = {allocation for found in self._witnesses.values() for allocation, _, _ in found}
+        assigned = [site for site in self._untyped if site not in witnessed and not site.dtype]
         for _ in range(len(assigned) * _MOST_WIDENINGS):
             typemap, before = self._infer(func_ir, strict=False), [site.dtype for site in assigned]
             for site in assigned:
                 site.dtype = inference.widest(
-                    self._backend, self._state.typingctx, self._assigned(site, typemap)
+                    self._backend, self._state.typingctx, self._accesses.assigned(site, typemap)
                 )
             if before == [site.dtype for site in assigned]:
                 break
         typemap = self._infer(func_ir, strict=True)
-        self._refuse_whole_tuples(func_ir, typemap)
-        return [site for access in self._accesses if (site := self._access(*access, typemap))]
+        self._accesses.refuse_other_uses(func_ir, typemap)
+        elements = dict(self._accesses.settle(typemap))
+        for element, types in elements.items():
+            self._plan(element, types)
+        return list(elements)
 
     def _infer(self, func_ir: Any, strict: bool) -> Any:
         backend, state = self._backend, self._state
@@ -130,7 +86,7 @@ class Probe:
             if id(statement) in sites:
                 self._stand_in_for(builder, sites[id(statement)])
             else:
-                self._watch(builder, statement)
+                self._accesses.watch(builder, statement)
             replacements[id(statement)] = builder.statements
         replace_statements(func_ir.blocks, replacements)
         drop_unused(backend, func_ir.blocks, self._constants.is_constant)
@@ -158,7 +114,7 @@ class Probe:
             return
         for value in filter(is_ours, map(self._constants.named, reads(self._backend, statement))):
             name = getattr(value, "__name__", type(value).__name__)
-            if name == "Closure":
+            if isinstance(value, Closure):
                 raise Misuse(
                     "a function that reads the kernel's variables can only be called, or given to coop",
                     statement.loc,
@@ -169,98 +125,14 @@ class Probe:
                 statement.loc,
             )
 
-    def _watch(self, builder: Builder, statement: Any) -> None:
-        """Keeps any other statement, and notes the types that reach it if it is an access."""
-        ir, node = self._backend.ir, getattr(statement, "value", None)
-        op = self._constants.op(node) if isinstance(statement, ir.Assign) else None
-        if isinstance(statement, ir.SetItem | ir.StaticSetItem):
-            index = getattr(statement, "index_var", statement.index)
-            operands = {"items": statement.target, "index": index, "value": node}
-        elif op in ("getitem", "static_getitem"):
-            operands = {"items": node.value, "index": node.index if op == "getitem" else node.index_var}
-        elif op == "getattr" and node.attr == "items_per_thread":
-            operands = {"items": node.value}
-        else:
-            operands = {}
-        if not operands or None in operands.values() or self._constants.is_constant(operands["items"].name):
-            builder.statements.append(statement)
-            return
-        watched = {name: builder.assign(variable) for name, variable in operands.items()}
-        self._accesses.append((statement, operands, watched))
-        # An assignment decides no type, and the compiler's own inference will judge it.
-        if op == "getattr":
-            builder.assign(
-                builder.call(self._typed(functools.partial(self._extent_type, node)), node.value),
-                statement.target,
-            )
-        elif op:
-            builder.statements.append(statement)
-
-    def _extent_type(self, node: Any, given: Any) -> Any:
-        context = self._state.typingctx
-        return (
-            self._backend.types.intp
-            if hasattr(given, "extent")
-            else context.resolve_getattr(given, node.attr)
-        )
-
-    def _access(
-        self, statement: Any, operands: dict[str, Any], watched: dict[str, Any], typemap: Any
-    ) -> Site | None:
-        types = {name: typemap[variable.name] for name, variable in watched.items()}
-        if not hasattr(types["items"], "extent"):
-            return None
-        if "index" not in types:
-            statement.value = self._backend.ir.Const(types["items"].extent, statement.loc)
-        if "index" not in types or not isinstance(types["items"].dtype, self._backend.types.BaseTuple):
-            return None
-        site = Site(origin=Origin("coop.ThreadData", statement.loc), statement=statement, variables=operands)
-        site.plan = lambda _, values: Element(values)
-        self._plan(site, types)
-        return site
-
-    def _assigned(self, site: Allocation, typemap: Any) -> list[tuple[Any, bool]]:
-        return [
-            (typemap[watched["value"].name], self._constants.is_constant(operands["value"].name))
-            for _, operands, watched in self._accesses
-            if "value" in operands
-            and site.statement.target.name in self._constants.origins(operands["items"])
-        ]
-
-    def _refuse_whole_tuples(self, func_ir: Any, typemap: Any) -> None:
-        """At run time such an array is only bytes."""
-        types = self._backend.types
-        arrays = {
-            name
-            for name, kind in typemap.items()
-            if isinstance(kind, types.Array) and isinstance(kind.dtype, types.BaseTuple)
-        }
-        for statement in (each for block in func_ir.blocks.values() for each in block.body if arrays):
-            node = getattr(statement, "value", None)
-            op = self._constants.op(node)
-            callee = typemap[node.func.name] if op == "call" else None
-            is_known = isinstance(callee, self._stand_in) or getattr(callee, "typing_key", None) is len
-            is_plain = op in (None, "cast", "phi", "build_tuple", "getitem", "static_getitem")
-            if reads(self._backend, statement) & arrays and not (is_known or is_plain):
-                raise Misuse(
-                    "a ThreadData of tuples can only be indexed, as in items[i], or given to coop",
-                    statement.loc,
-                )
-
-    def _typed(self, returns: Callable[..., Any]) -> _Typed:
-        return _Typed(self._stand_in(returns))
-
     def _stand_in_for(self, builder: Builder, site: Site) -> None:
         variables = [*site.dtypes.values(), *site.variables.values()]
         if isinstance(site, Allocation) and site.native:
             variables = [builder.assign(site.statement.value)]
-        for allocation, witness, read in inference.witnesses(
-            self._backend, self._constants, site, self._untyped
-        ):
-            self._witnessed.add(allocation)
-            builder.call(self._typed(functools.partial(self._witness, allocation, read)), witness)
+        for allocation, witness, read in self._witnesses.get(site, ()):
+            builder.call(stand_in(self._backend, functools.partial(self._witness, allocation, read)), witness)
         builder.assign(
-            builder.call(self._typed(functools.partial(self._returns, site)), *variables),
+            builder.call(stand_in(self._backend, functools.partial(self._returns, site)), *variables),
             site.statement.target,
         )
 
@@ -306,7 +178,7 @@ class Probe:
             raise site.origin.misuse(fault) from None
 
     def _is_row(self, variable: Any, depth: int = 4) -> bool:
-        """Whether it may come from indexing at run time with more than a slice, as x[row] and x[row][:n] do."""
+        """Whether it may come from an index that is known only at run time, as x[row] and x[row][:n] do."""
         constants = self._constants
         for node in constants.sources(variable) if depth else ():
             if constants.op(node) == "getitem":
@@ -325,7 +197,7 @@ class Probe:
         if site.native:
             # A local array of records is not aligned as coopd needs.
             is_plain = given.ndim == 1 and not isinstance(given.dtype, self._backend.types.Record)
-            return self._thread_array(given.dtype, site.count) if is_plain else given
+            return thread_array(self._backend, given.dtype, site.count) if is_plain else given
         if given is not None:
             site.dtype = self._backend.dtype_named_by(given)
         if site.dtype is None:
@@ -336,4 +208,4 @@ class Probe:
     def _result_type(self, result: Any) -> Any:
         if isinstance(result, Dtype):
             return self._backend.numba_type(result)
-        return self._thread_array(self._backend.numba_type(result.dtype), result.count)
+        return thread_array(self._backend, self._backend.numba_type(result.dtype), result.count)

@@ -8,7 +8,7 @@ from typing import Any
 from .._core import functions, queries
 from .._core.code import UserFunction
 from .._core.composites import plan_collective
-from .._core.primitives import DeclaredCall
+from .._core.declared import DeclaredCall
 from .._core.program import Origin
 from .._core.steps import Launch, Step
 from .._core.values import Dtype, Misuse, Value
@@ -33,7 +33,7 @@ _GROUP_METHODS = [getattr(ThreadGroup, name) for name in queries.METHODS]
 _WANTED = {
     "group": (ThreadGroup, "coop.this_block() or another group"),
     "temp_storage": (TempStorage, "a coop.TempStorage"),
-    "function": (str | Callable | Closure | StatefulFunction, "an operator's name or a function"),  # type: ignore[operator]
+    "function": (str | Callable | Closure | StatefulFunction, "an operator's name or a function"),
 }
 
 
@@ -68,7 +68,7 @@ def collective_of(callee: Any) -> functions.Collective | None:
 
 
 def stated_shapes(constants: Constants) -> Iterator[tuple[Any, Any, str, Any]]:
-    """For each call that depends on the launch: the block and cluster that it states, its kind, and its place."""
+    """Of each call that depends on the launch: the block and cluster that it states, its kind, its place."""
     for _, statement, callee in constants.calls():
         call = statement.value
         if isinstance(callee, Primitive):
@@ -164,7 +164,7 @@ class _Reader:
         wanted, words = _WANTED.get(kind, (object, "a compile-time constant"))
         if isinstance(value, Unknown) and value.positions and wanted is object:
             raise NeedsArguments(value.positions)
-        if isinstance(value, Unknown) or not isinstance(value, wanted):  # type: ignore[arg-type]
+        if isinstance(value, Unknown) or not isinstance(value, wanted):
             raise Misuse(f"{name} must be {words}, the same on every path, but is {value!r}")
         return value
 

@@ -111,7 +111,9 @@ def main():
             def process(label, text, private=private, package=package):
                 script = private.home / f"{label}.py"
                 script.write_text(KERNELS.format(package=package) + text)
-                return lambda: run_python(private, script, XDG_RUNTIME_DIR=private.home).stdout
+                # The driver's cache would answer a link that has been made before.
+                variables = {"XDG_RUNTIME_DIR": private.home, "CUDA_CACHE_DISABLE": 1}
+                return lambda: run_python(private, script, **variables).stdout
 
             print(f"{name}, with four primitives and without:")
             print(process("warm", IN_ONE_PROCESS.format(name=name))(), end="")

@@ -84,7 +84,6 @@ class NumbaCuda(Numba):
             self.shared = shared
 
         set_attribute(self.cuda.dispatcher._Kernel, "launch", launch)
-        set_attribute(self.cuda.cudadrv.driver, "_to_core_stream", lambda stream: stream)
 
 
 class NumbaCudaMlir(Numba):
@@ -185,4 +184,5 @@ def open_numba(name, set_attribute):
         set_attribute(numba.devices._runtime, "get_or_create_context", lambda _: STAND_IN)
     if not HAS_GPU and name == "numba-cuda":
         set_attribute(numba.cuda.dispatcher._Kernel, "bind", lambda self: self.library.get_cubin())
+        set_attribute(numba.cuda.cudadrv.driver, "_to_core_stream", lambda stream: stream)
     return numba

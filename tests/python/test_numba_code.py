@@ -200,6 +200,26 @@ def test_debug_explains_a_trap(numba, requests):
     assert b"outside its range" in numba.cubin
 
 
+ONE_PAST = """
+import numpy as np, frontends, coopclient as coop
+numba = frontends.open_numba({name!r}, setattr)
+
+@numba.kernel(debug=True, opt=False)
+def kernel(data, count):
+    coop.store(coop.this_block(), data, count, valid_items=count)
+
+numba.launch(kernel, 32, np.zeros(33, np.int64), 33)
+"""
+
+
+@needs_gpu
+@pytest.mark.gpu
+def test_the_explanation_is_printed(numba, daemon):
+    result = run_python(daemon, "-c", ONE_PAST.format(name=numba.name), check=False)
+    assert result.returncode != 0
+    assert "valid_items is 33, outside its range of 0 to 32" in result.stdout
+
+
 def test_lineinfo_inlines_the_primitives_or_warns(numba, recwarn):
     @numba.cuda.jit(lineinfo=True)
     def kernel(data):

@@ -479,3 +479,46 @@ def test_a_kernel_is_specialised_on_the_arguments_that_must_be_constant(numba, r
             data.reshape(-1, n * width),
             np.sort(integers(32 * n).reshape(-1, n * width))[:, :: -1 if descending else 1],
         )
+
+
+def test_thread_data_is_an_array_to_any_function(numba):
+    @numba.cuda.jit(device=True, inline="never")
+    def doubled(items):
+        for i in range(len(items)):
+            items[i] *= 2
+        return items
+
+    @numba.cuda.jit
+    def kernel(data):
+        items = coop.load(coop.this_block(), data, coop.ThreadData(2))
+        doubled(items)
+        items[0] = items.sum()
+        coop.store(coop.this_block(), data, items)
+
+    data = np.arange(64, dtype=np.int32)
+    numba.launch(kernel, 32, data)
+    ran()
+    same(data.reshape(32, 2).T, [8 * np.arange(32) + 2, 4 * np.arange(32) + 2])
+
+
+def test_closures_are_read_when_the_call_is_made_also_in_helpers(numba):
+    @numba.cuda.jit(device=True)
+    def folded(value, modulus):
+        return coop.reduce(coop.this_block(), value, binary_op=lambda a, b: (a + b) % modulus)
+
+    @numba.cuda.jit
+    def kernel(data, step):
+        extra, pair, mine = 0, (step, data), coop.ThreadData(1, np.int32)
+        mine[0] = 100
+
+        def join(a, b):
+            return a + b + extra + pair[0] * pair[1][3] + mine[0]
+
+        extra = step * 10
+        data[0] = coop.reduce(coop.this_block(), 0, binary_op=join)
+        data[1], data[2] = folded(5, step), folded(5, step + 2)
+
+    data = np.array([0, 0, 0, 2], np.int64)
+    numba.launch(kernel, 32, data, 7)
+    ran()
+    same(data[:3], [31 * (70 + 14 + 100), 160 % 7, 160 % 9])

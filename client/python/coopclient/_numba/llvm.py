@@ -20,6 +20,7 @@ from .backend import Backend, Needs
 from .helpers import mentions_coop
 from .llvm_code import lower_write
 from .planner import plan_function, prepare_function
+from .probe_types import thread_array_class
 from .writer import write, write_template, writer_type
 
 
@@ -159,5 +160,6 @@ class _PlanKernel(Rewrite):  # type: ignore[misc]
 
 register_rewrite("before-inference")(_PlanKernel)
 register_model(writer_type(BACKEND))(models.OpaqueModel)
+register_model(thread_array_class(BACKEND))(models.ArrayModel)
 infer_global(write)(write_template(BACKEND))
 lower_builtin(write, types.VarArg(types.Any))(lower_write)

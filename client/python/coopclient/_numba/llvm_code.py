@@ -7,36 +7,27 @@ from llvmlite import ir
 from numba.cuda import cgutils
 
 from .._core.code import Code, Pointer
-from .._core.steps import Use
 from .._core.values import Dtype, Items, Value
-from .planner import Prologue
+from .code import NumbaCode
+from .operators import Resolved
 from .writer import Writer
 
 _BYTE, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
 
 def lower_write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    writer, types, held = signature.args[0].writer, list(signature.args[1:]), list(arguments[1:])
-    code = LlvmCode(context, builder, writer)
-    if len(held) > len(writer.values):
-        code.region = code.address(Value("", held[-1], spelling=types[-1]))
-    if isinstance(writer.step, Prologue):
-        code.meet_needs()
-    results = writer.write(code, held, types)
-    if len(results) > 1:
-        return context.make_tuple(builder, signature.return_type, results)
-    return results[0] if results else context.get_dummy_value()
+    code = LlvmCode(context, builder, signature.args[0].writer)
+    result = code.write_step(list(arguments[1:]), list(signature.args[1:]))
+    return context.get_dummy_value() if result is None else result
 
 
-class LlvmCode(Code):
-    region: Pointer = None
-
+class LlvmCode(NumbaCode):
     def __init__(self, context: Any, builder: Any, writer: Writer) -> None:
-        self._context, self._builder, self._writer = context, builder, writer
-        self._backend, self._planned, self._module = writer.backend, writer.planned, builder.module
+        self._context, self._builder, self.writer = context, builder, writer
+        self._module = builder.module
 
     def meet_needs(self) -> None:
-        needs = self._planned.needs
+        needs = self.writer.planned.needs
         for item in needs.link:
             self._context.active_code_library.add_linking_file(item)
         # With a cluster's shape in the kernel itself, an ordinary launch forms clusters.
@@ -50,11 +41,8 @@ class LlvmCode(Code):
                     self._module.add_metadata(note)
                 )
 
-    def _type(self, value: Value) -> Any:
-        return value.spelling or self._backend.numba_type(value.type)  # type: ignore[arg-type]
-
     def _array(self, array: Value) -> Any:
-        return self._context.make_array(self._type(array))(self._context, self._builder, array.held)
+        return self._context.make_array(self.numba_type(array))(self._context, self._builder, array.held)
 
     def _pointer_to(self, pointer: Pointer, kind: Any) -> Any:
         return self._builder.bitcast(pointer, kind.as_pointer())
@@ -66,7 +54,7 @@ class LlvmCode(Code):
         return self._pointer_to(memory, _BYTE)
 
     def items_at(self, pointer: Pointer, items: Items) -> Any:
-        context, kind, size = self._context, self._backend.numba_type(items), _I64(items.dtype.size)
+        context, kind, size = self._context, self.numba_type(items), _I64(items.dtype.size)
         made = context.make_array(kind)(context, self._builder)
         data = self._pointer_to(pointer, context.get_data_type(kind.dtype))
         context.populate_array(
@@ -91,7 +79,7 @@ class LlvmCode(Code):
         self._builder.store(self._builder.load(self._pointer_to(source, whole)), self._pointer_to(to, whole))
 
     def load(self, pointer: Pointer, dtype: Dtype) -> Any:
-        kind = self._backend.numba_type(dtype)
+        kind = self.numba_type(dtype)
         typed = self._pointer_to(pointer, self._context.get_data_type(kind))
         return self._context.unpack_value(self._builder, kind, typed)
 
@@ -99,18 +87,16 @@ class LlvmCode(Code):
         if dtype.is_record:
             self.copy(pointer, self._pointer_to(held, _BYTE), dtype)
             return
-        kind = self._backend.numba_type(dtype)
+        kind = self.numba_type(dtype)
         self._context.pack_value(
             self._builder, kind, held, self._pointer_to(pointer, self._context.get_data_type(kind))
         )
 
     def convert(self, number: Value, dtype: Dtype) -> Any:
-        return self._context.cast(
-            self._builder, number.held, self._type(number), self._backend.numba_type(dtype)
-        )
+        return self._context.cast(self._builder, number.held, self.numba_type(number), self.numba_type(dtype))
 
-    def pack(self, members: list[Any], dtype: Dtype) -> Any:
-        return self._context.make_tuple(self._builder, self._backend.numba_type(dtype), members)
+    def make_tuple(self, kind: Any, members: list[Any]) -> Any:
+        return self._context.make_tuple(self._builder, kind, members)
 
     def unpack(self, value: Value) -> Sequence[Any]:
         return list(cgutils.unpack_tuple(self._builder, value.held))
@@ -141,10 +127,8 @@ class LlvmCode(Code):
         with cgutils.for_range(self._builder, count) as loop:
             body(loop.index)
 
-    def call(self, call: Any, operands: list[Any]) -> None:
-        place = self._planned.scratch.offsets.get(call)
-        scratch = [] if place is None else [self.offset(self.region, _I64(place))]
-        self._call(self._planned.program.functions[call].symbol, ir.VoidType(), scratch + operands)
+    def call_symbol(self, symbol: str, operands: list[Any]) -> None:
+        self._call(symbol, ir.VoidType(), operands)
 
     def define(self, symbol: str, pointers: int, body: Callable[[Code, list[Pointer]], None]) -> None:
         if symbol in self._module.globals:
@@ -153,7 +137,7 @@ class LlvmCode(Code):
             self._module, ir.FunctionType(ir.VoidType(), [_BYTE.as_pointer()] * pointers), symbol
         )
         builder = ir.IRBuilder(function.append_basic_block())
-        body(LlvmCode(self._context, builder, self._writer), list(function.args))
+        body(LlvmCode(self._context, builder, self.writer), list(function.args))
         builder.ret_void()
         self._keep(function)
 
@@ -166,22 +150,14 @@ class LlvmCode(Code):
         kept.value_type, kept.type, kept.initializer = kind, kind.as_pointer(), kind(members)
         kept.linkage, kept.section = "appending", "llvm.metadata"
 
-    def invoke(self, use: Use, arguments: list[Value], captured: list[Value]) -> Value:
-        context, builder = self._context, self._builder
-        types, held = [self._type(each) for each in arguments], [each.held for each in arguments]
-        others = [self._type(each) for each in captured]
-        resolved = self._planned.operators.resolve(use.function, types, others, use.returns)
-        dispatcher, signature = resolved.dispatcher, resolved.signature
-        if captured:
-            types.append(self._backend.types.Tuple(others))
-            held.append(context.make_tuple(builder, types[-1], [each.held for each in captured]))
+    def call_function(self, function: Resolved, held: list[Any], types: list[Any]) -> Any:
+        context, builder, signature = self._context, self._builder, function.signature
         given = [context.cast(builder, *each) for each in zip(held, types, signature.args, strict=False)]
         # Defaults that the call leaves out take no room.
         given += [context.get_dummy_value()] * (len(signature.args) - len(given))
-        compiled = dispatcher.overloads[signature.args]
+        compiled = function.dispatcher.overloads[signature.args]
         context.active_code_library.add_linking_library(compiled.library)
-        _, result = context.call_internal_no_propagate(builder, compiled.fndesc, signature, given)
-        return resolved.result(self, result, arguments)
+        return context.call_internal_no_propagate(builder, compiled.fndesc, signature, given)[1]
 
     def stash(self, values: list[Value]) -> Pointer:
         whole = cgutils.make_anonymous_struct(self._builder, [value.held for value in values])

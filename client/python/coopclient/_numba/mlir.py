@@ -12,6 +12,7 @@ from .constants import is_named_tuple
 from .helpers import named_values
 from .mlir_code import lower_write
 from .planner import plan_function, prepare_function
+from .probe_types import thread_array_class
 from .writer import write, write_template, writer_type
 
 # All that a launch reads of a compile's metadata.
@@ -123,6 +124,7 @@ class _PlanKernel(extending.WholeFunctionPlanner):  # type: ignore[misc]
 BACKEND.rewrites.register_rewrite("before-inference")(_PrepareFunction)
 extending.register_planner(_PlanKernel)
 extending.register_model(writer_type(BACKEND))(models.OpaqueModel)
+extending.register_model(thread_array_class(BACKEND))(models.ArrayModel)
 extending.typing_registry.register_global(write)(write_template(BACKEND))
 extending.lower_builtin(write, types.VarArg(types.Any))(lower_write)
 extending.refresh_registries()

@@ -9,10 +9,10 @@ from numba_cuda_mlir._mlir.dialects import builtin, gpu, memref, nvvm
 from numba_cuda_mlir.array_storage import ArrayStorageLayout
 
 from .._core.code import Pointer
-from .._core.steps import Use
 from .._core.values import Dtype, Items, Value
 from .._mlir_code import MlirCode
-from .planner import Prologue
+from .code import NumbaCode
+from .operators import Resolved
 from .writer import Writer
 
 _serials = itertools.count()
@@ -21,15 +21,8 @@ _serials = itertools.count()
 def lower_write(lower: Any, target: Any, arguments: Any, _: Any) -> None:
     writer = lower.get_numba_type(arguments[0]).writer
     types = [writer.backend.types.unliteral(lower.get_numba_type(each)) for each in arguments[1:]]
-    held = list(lower.load_vars(arguments[1:]))
     code = NumbaMlirCode(lower, writer, target, lower.mlir_funcOp.entry_block)
-    if len(held) > len(writer.values):
-        code.region = code.address(Value("", held[-1], spelling=types[-1]))
-    if isinstance(writer.step, Prologue):
-        for item in writer.planned.needs.link:
-            lower.link_external_item(item)
-    results = writer.write(code, held, types)
-    lower.store_var(target, tuple(results) if len(results) > 1 else results[0] if results else None)
+    lower.store_var(target, code.write_step(list(lower.load_vars(arguments[1:])), types))
 
 
 def _leaves(held: Any) -> Iterator[Any]:
@@ -39,19 +32,18 @@ def _leaves(held: Any) -> Iterator[Any]:
         yield held
 
 
-class NumbaMlirCode(MlirCode):
-    region: Pointer = None
-
+class NumbaMlirCode(MlirCode, NumbaCode):
     def __init__(self, lower: Any, writer: Writer, target: Any, entry: Any) -> None:
         super().__init__("numba_cuda_mlir._mlir", lower.mlir_gpu_module, entry)
-        self._lower, self._writer, self._target = lower, writer, target
-        self._backend, self._planned = writer.backend, writer.planned
+        self._lower, self.writer, self._target = lower, writer, target
+        self._backend = writer.backend
+
+    def meet_needs(self) -> None:
+        for item in self.writer.planned.needs.link:
+            self._lower.link_external_item(item)
 
     def inside(self, entry: Any) -> MlirCode:
-        return NumbaMlirCode(self._lower, self._writer, self._target, entry)
-
-    def _type(self, value: Value) -> Any:
-        return value.spelling or self._backend.numba_type(value.type)  # type: ignore[arg-type]
+        return NumbaMlirCode(self._lower, self.writer, self._target, entry)
 
     def _descriptor(self, array: Any) -> Any:
         kind = self.ir.MemRefType(array.type)
@@ -62,7 +54,7 @@ class NumbaMlirCode(MlirCode):
         return builtin.unrealized_conversion_cast([utilities.memref_descriptor_type(kind.rank)], [array])
 
     def items_at(self, pointer: Pointer, items: Items) -> Any:
-        kind = self._backend.numba_type(items)
+        kind = self.numba_type(items)
         stride = items.dtype.size // ArrayStorageLayout(kind).unit_bytes
         descriptor = self.llvm.mlir_undef(utilities.memref_descriptor_type(1))
         members = {(0,): pointer, (1,): pointer, (2,): 0, (3, 0): items.count, (4, 0): stride}
@@ -74,23 +66,25 @@ class NumbaMlirCode(MlirCode):
 
     def address(self, array: Value) -> Pointer:
         return utilities.memref_data_pointer(
-            array.held, unit_bytes=ArrayStorageLayout(self._type(array)).unit_bytes
+            array.held, unit_bytes=ArrayStorageLayout(self.numba_type(array)).unit_bytes
         )
 
     def stride(self, array: Value) -> Any:
         units = self.llvm.extractvalue(self.i64, self._descriptor(array.held), [4, 0])
-        return self.arithmetic("mul", units, self.constant(ArrayStorageLayout(self._type(array)).unit_bytes))
+        return self.arithmetic(
+            "mul", units, self.constant(ArrayStorageLayout(self.numba_type(array)).unit_bytes)
+        )
 
     def length(self, array: Value) -> Any:
         descriptor, length = self._descriptor(array.held), self.constant(1)
-        for axis in range(self._type(array).ndim):
+        for axis in range(self.numba_type(array).ndim):
             length = self.arithmetic("mul", length, self.llvm.extractvalue(self.i64, descriptor, [3, axis]))
         return length
 
     def load(self, pointer: Pointer, dtype: Dtype) -> Any:
         if dtype.is_record:
             return pointer
-        kind = self._backend.numba_type(dtype)
+        kind = self.numba_type(dtype)
         stored = utilities.llvm_ptr_load(utilities.get_storage_type(kind), pointer, alignment=dtype.alignment)
         return utilities.storage_to_value(kind, stored)
 
@@ -98,19 +92,19 @@ class NumbaMlirCode(MlirCode):
         if dtype.is_record:
             self.copy(pointer, held, dtype)
             return
-        stored = utilities.value_to_storage(self._backend.numba_type(dtype), held)
+        stored = utilities.value_to_storage(self.numba_type(dtype), held)
         utilities.llvm_ptr_store(stored, pointer, alignment=dtype.alignment)
 
     def convert(self, number: Value, dtype: Dtype) -> Any:
-        return self._lower.lower_cast(self._type(number), self._backend.numba_type(dtype), number.held)
+        return self._lower.lower_cast(self.numba_type(number), self.numba_type(dtype), number.held)
 
-    def pack(self, members: list[Any], dtype: Dtype) -> Any:
+    def make_tuple(self, kind: Any, members: list[Any]) -> Any:
         return tuple(members)
 
     def unpack(self, value: Value) -> Sequence[Any]:
         return [
             self._lower.lower_literal_if_needed(*pair)
-            for pair in zip(value.held, self._type(value), strict=True)
+            for pair in zip(value.held, self.numba_type(value), strict=True)
         ]
 
     def position(self, register: str) -> Any:
@@ -118,11 +112,6 @@ class NumbaMlirCode(MlirCode):
 
     def block_barrier(self) -> None:
         gpu.barrier()
-
-    def call(self, call: Any, operands: list[Any]) -> None:
-        place = self._planned.scratch.offsets.get(call)
-        scratch = [] if place is None else [self.offset(self.region, self.constant(place))]
-        self.call_symbol(self._planned.program.functions[call].symbol, scratch + operands)
 
     def _variable(self, kind: Any, held: Any = None) -> Any:
         """The compiler's lowering of a call takes variables of Numba's IR."""
@@ -132,21 +121,16 @@ class NumbaMlirCode(MlirCode):
             self._lower.store_var(variable, held)
         return variable
 
-    def invoke(self, use: Use, arguments: list[Value], captured: list[Value]) -> Value:
-        types, held = [self._type(each) for each in arguments], [each.held for each in arguments]
-        others = [self._type(each) for each in captured]
-        resolved = self._planned.operators.resolve(use.function, types, others, use.returns)
-        dispatcher, signature = resolved.dispatcher, resolved.signature
-        if captured:
-            types.append(self._backend.types.Tuple(others))
-            held.append(tuple(each.held for each in captured))
+    def call_function(self, function: Resolved, held: list[Any], types: list[Any]) -> Any:
+        signature = function.signature
         variables = [
             self._variable(wanted, one if kind == wanted else self._lower.lower_cast(kind, wanted, one))
             for one, kind, wanted in zip(held, types, signature.args, strict=False)
         ]
         returned = self._backend.types.unliteral(signature.return_type)
-        result = self._lower.build_user_defined_function_call(self._variable(returned), dispatcher, variables)
-        return resolved.result(self, result, arguments)
+        return self._lower.build_user_defined_function_call(
+            self._variable(returned), function.dispatcher, variables
+        )
 
     def _storable(self, held: Any) -> Any:
         if isinstance(held.type, self.ir.MemRefType):

@@ -55,9 +55,14 @@ class _Typed:
         self._numba_type_ = numba_type
 
 
+def thread_array_class(backend: Backend) -> Any:
+    """It needs an array's data model, since inference compiles any device function that is given one."""
+    return _probe_types(backend)[0]
+
+
 def thread_array(backend: Backend, dtype: Any, extent: int) -> Any:
     """An array whose type has its `extent`."""
-    return _probe_types(backend)[0](dtype, extent)
+    return thread_array_class(backend)(dtype, extent)
 
 
 def stand_in(backend: Backend, returns: Callable[..., Any]) -> Any:

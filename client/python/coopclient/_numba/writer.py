@@ -5,10 +5,9 @@ Numba spends its time by the statement, so a whole step is one of them.
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-from .._core.code import Code
 from .._core.program import Program
 from .._core.scratch import Scratch
 from .._core.steps import Step
@@ -49,13 +48,6 @@ class Writer:
         types = self.backend.types
         found = [self.backend.numba_type(result) for result in self.step.results]  # type: ignore[arg-type]
         return types.Tuple(found) if len(found) > 1 else next(iter(found), types.none)
-
-    def write(self, code: Code, held: list[Any], types: list[Any]) -> list[Any]:
-        values = {
-            name: replace(value, held=one, spelling=kind)
-            for (name, value), one, kind in zip(self.values.items(), held, types, strict=False)
-        }
-        return [result.held for result in self.step.write(code, values)]
 
 
 @functools.cache

@@ -4,7 +4,7 @@ import sys
 import pytest
 from support.daemon import BUILD, ROOT
 
-sys.path[:0] = [str(ROOT / "client/python"), str(ROOT / "tests/python")]
+sys.path.insert(0, str(ROOT / "tests/python"))
 # The frontends are installed without bytecode, and take seconds to compile in each process that lacks it.
 sys.dont_write_bytecode = False
 os.environ["COOP_LIBRARY"] = str(BUILD / "libcoopclient.so.0")

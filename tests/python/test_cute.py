@@ -124,7 +124,7 @@ FAULTS = [
     (lambda ints, wide, n, items: coop.load(block, ints, items, oob_default=0), "coop.load: .*valid_items"),
     (lambda ints, wide, n, items: coop.load(block, ints, items.load()), "items is written to"),
     (lambda ints, wide, n, items: coop.sum(coop.this_block(64), items), "launched with blocks of"),
-    (lambda ints, wide, n, items: coop.reduce(block, items, binary_op=branching), "needs @cute.jit"),
+    (lambda ints, wide, n, items: coop.reduce(block, items, binary_op=branching), "one that branches needs"),
     (
         lambda ints, wide, n, items: coop.reduce(block, items, binary_op=lambda a, b: (a, b)),
         "must return int32",

@@ -511,8 +511,11 @@ def test_closures_are_read_when_the_call_is_made_also_in_helpers(numba):
         extra, pair, mine = 0, (step, data), coop.ThreadData(1, np.int32)
         mine[0] = 100
 
+        def cost():
+            return extra + mine[0]
+
         def join(a, b):
-            return a + b + extra + pair[0] * pair[1][3] + mine[0]
+            return a + b + pair[0] * pair[1][3] + cost()
 
         extra = step * 10
         data[0] = coop.reduce(coop.this_block(), 0, binary_op=join)

@@ -129,3 +129,21 @@ def test_numba_cuda_checks_the_launch_that_compiles_a_kernel(numba):
 def test_primitives_say_that_they_work_only_in_kernels():
     with pytest.raises(coop.Error, match=r"coop\.sum works only inside a kernel"):
         coop.sum(coop.this_block(), 1)
+
+
+def test_an_assignment_that_numba_hides_from_an_operator_is_refused(numba):
+    @numba.cuda.jit
+    def kernel(data):
+        extra = data[1]
+
+        def join(a, b):
+            return a + b + extra
+
+        def twice(value):
+            return 2 * value
+
+        extra = 777
+        data[0] = coop.reduce(coop.this_block(), twice(data[0]), binary_op=join)
+
+    with pytest.raises(numba.TypingError, match=r"join reads extra, which line \d+ assigns later"):
+        numba.build(kernel, 32, np.zeros(2, np.int64))

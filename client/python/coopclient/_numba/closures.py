@@ -4,29 +4,37 @@
 An operator gets those values as one more argument, and `resolve` reads them from there.
 """
 
+import dis
 from dataclasses import dataclass
 from types import CellType, FunctionType
 from typing import Any
 
+from .._core.values import Misuse
 from .backend import Backend
 from .builder import Builder, replace_statements
 
 
 @dataclass(frozen=True)
 class Captured:
-    index: int
+    name: str
 
 
 @dataclass(frozen=True, eq=False)
 class Closure:
-    """In the IR, it is called with the captured variables."""
+    """In the IR, it is called with the captured `variables`. They had those `names` when it was made."""
 
     function: FunctionType
+    names: tuple[str, ...]
     variables: tuple[Any, ...] = ()
 
+    def inlined(self, backend: Backend) -> Any:
+        return backend.cuda.jit(device=True, inline="always")(self.function)
+
     def taking_captured(self, backend: Backend, count: int) -> Any:
-        inlined = backend.cuda.jit(device=True, inline="always")(self.function)
-        return (lambda a, captured: inlined(a)) if count == 1 else (lambda a, b, captured: inlined(a, b))
+        inlined = self.inlined(backend)
+        made = (lambda a, captured: inlined(a)) if count == 1 else (lambda a, b, captured: inlined(a, b))
+        vars(made)["coop_captured"] = self.names
+        return made
 
 
 def lift(backend: Backend, func_ir: Any, constants: Any) -> None:
@@ -37,26 +45,31 @@ def lift(backend: Backend, func_ir: Any, constants: Any) -> None:
             if getattr(node, "op", None) == "make_function" and node.closure and not node.defaults:
                 builder = Builder(backend, block.scope, statement.loc)
                 builder.assign(_lifted(builder, func_ir, node, constants()), statement.target)
+                _refuse_lost_assignments(backend, func_ir, statement)
                 replace_statements(func_ir.blocks, {id(statement): builder.statements})
                 func_ir._definitions = backend.ir_utils.build_definitions(func_ir.blocks)
 
 
 def _lifted(builder: Builder, func_ir: Any, node: Any, constants: Any) -> Any:
-    backend, cells = builder.backend, []
+    backend = builder.backend
+    cells: list[Any] = []
     variables: list[Any] = []
     for variable in func_ir.get_definition(node.closure).items:
-        # The variable itself and not the cell's copy, since Python reads it when the function is called.
+        # The variable itself and not a copy, since Python reads it when the function is called.
         (source, *_) = func_ir._definitions[variable.name]
-        variable = source if isinstance(source, backend.ir.Var) else variable
-        if constants.is_constant(variable.name):
-            value = constants.value(variable)
+        variable = source if variable.is_temp and isinstance(source, backend.ir.Var) else variable
+        value = constants.value(variable)
+        if isinstance(value, Closure):
+            cells.append(value.inlined(backend))
+            variables += value.variables
+        elif constants.is_constant(variable.name):
             cells.append(backend.cuda.jit(device=True)(value) if _is_local(value) else value)
         else:
-            cells.append(Captured(len(variables)))
+            cells.append(Captured(variable.name))
             variables.append(variable)
     function = FunctionType(node.code, func_ir.func_id.func.__globals__, closure=tuple(map(CellType, cells)))
     if variables:
-        return builder.call(Closure(function), *variables)
+        return builder.call(Closure(function, tuple(variable.name for variable in variables)), *variables)
     return builder.operand(backend.cuda.jit(device=True)(function))
 
 
@@ -64,15 +77,32 @@ def _is_local(value: Any) -> bool:
     return isinstance(value, FunctionType) and hasattr(value, "_coop_local")
 
 
+def _refuse_lost_assignments(backend: Backend, func_ir: Any, statement: Any) -> None:
+    """Numba takes a later assignment for dead if only the function reads it, and may have dropped it."""
+    code, line = statement.value.code, 0
+    if code.co_name == "<lambda>" and statement.target.is_temp:
+        return
+    assignments = (each for block in func_ir.blocks.values() for each in block.find_insts(backend.ir.Assign))
+    kept = {(each.target.name, each.loc.line) for each in assignments}
+    lines = dict(dis.findlinestarts(func_ir.func_id.func.__code__))
+    for instruction in dis.get_instructions(func_ir.func_id.func):
+        name, line = instruction.argval, lines.get(instruction.offset) or line
+        is_later = instruction.opname == "STORE_DEREF" and line > statement.loc.line
+        if is_later and name in code.co_freevars and (name, line) not in kept:
+            raise Misuse(
+                f"{code.co_name} reads {name}, which line {line} assigns later; define it after that line",
+                statement.loc,
+            )
+
+
 def resolve(backend: Backend, func_ir: Any) -> None:
     """In a function from `Closure.taking_captured`."""
-    replacements = {}
+    names, replacements = vars(func_ir.func_id.func).get("coop_captured", ()), {}
     for block in func_ir.blocks.values():
         for statement in block.find_insts(backend.ir.Assign):
-            if isinstance(statement.value, backend.ir.FreeVar) and isinstance(
-                statement.value.value, Captured
-            ):
-                builder, index = Builder(backend, block.scope, statement.loc), statement.value.value.index
+            node = statement.value
+            if isinstance(node, backend.ir.FreeVar) and isinstance(node.value, Captured):
+                builder, index = Builder(backend, block.scope, statement.loc), names.index(node.value.name)
                 captured = block.scope.get_exact("captured")
                 item = backend.ir.Expr.static_getitem(captured, index, builder.operand(index), statement.loc)
                 builder.assign(item, statement.target)

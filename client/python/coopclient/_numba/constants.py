@@ -15,7 +15,7 @@ from .._core.values import Misuse
 from .._descriptors import ThreadData, ThreadGroup
 from .._errors import RequestError
 from .backend import Backend
-from .closures import Closure
+from .closures import Captured, Closure
 
 # Calls that are made in Python while the kernel is compiled.
 _CONSTRUCTORS = (
@@ -136,7 +136,7 @@ class Constants:
     def _evaluate(self, node: Any) -> Any:
         ir, op = self._backend.ir, self.op(node)
         if isinstance(node, ir.Const | ir.Global | ir.FreeVar):
-            return UNKNOWN if type(node.value).__name__ == "Captured" else node.value
+            return UNKNOWN if isinstance(node.value, Captured) else node.value
         if isinstance(node, ir.Var):
             return self.value(node)
         if isinstance(node, ir.Arg) and node.index in self._open:

@@ -39,7 +39,7 @@ def copy_function(function: FunctionType, **attributes: Any) -> FunctionType:
         function.__closure__,
     )
     made.__qualname__, made.__annotations__ = function.__qualname__, function.__annotations__
-    vars(made).update(attributes)
+    vars(made).update(vars(function), **attributes)
     return made
 
 

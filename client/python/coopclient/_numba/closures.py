@@ -46,7 +46,13 @@ def lift(backend: Backend, func_ir: Any, constants: Any) -> None:
                 builder = Builder(backend, block.scope, statement.loc)
                 builder.assign(_lifted(builder, func_ir, node, constants()), statement.target)
                 _refuse_lost_assignments(backend, func_ir, statement)
-                replace_statements(func_ir.blocks, {id(statement): builder.statements})
+                # The tuple of cells goes too, as it may hold what exists only at compile time.
+                cells: dict[int, list[Any]] = {
+                    id(each): []
+                    for each in block.find_insts(backend.ir.Assign)
+                    if each.target == node.closure
+                }
+                replace_statements(func_ir.blocks, {**cells, id(statement): builder.statements})
                 func_ir._definitions = backend.ir_utils.build_definitions(func_ir.blocks)
 
 

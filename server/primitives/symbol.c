@@ -108,13 +108,18 @@ static bool is_taken(const char *name)
     return has_taken_prefix(name) || is_vector_name(name);
 }
 
+bool symbol_is_identifier(const char *name)
+{
+    size_t length = strspn(name, LOWER UPPER DIGITS "_");
+    return length > 0 && !name[length] && !strchr(DIGITS, name[0]);
+}
+
 /* NULL if `name` can be used. */
 static const char *objection(const char *name)
 {
-    size_t length = strspn(name, LOWER UPPER DIGITS "_");
-    if (length == 0 || name[length] || strchr(DIGITS, name[0]))
+    if (!symbol_is_identifier(name))
         return "is not a C identifier; use letters, digits and _";
-    if (length > SYMBOL_MAX_LENGTH)
+    if (strlen(name) > SYMBOL_MAX_LENGTH)
         return "is longer than 127 characters";
     for (size_t i = 0; i < COUNT_OF(reserved_prefixes); i++)
         if (coop_starts_with(name, reserved_prefixes[i]))

@@ -9,5 +9,7 @@ typedef struct Symbol {
     char text[SYMBOL_MAX_LENGTH + 1];
 } Symbol;
 
+bool symbol_is_identifier(const char *name);
+
 /* Reads the member "symbol", if there is one: a C identifier that C++ and CUDA leave free. */
 bool symbol_read(const CoopFields *fields, Symbol *symbol);

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "server/primitives/symbol.h"
+
 static bool read_standard(const CoopFields *fields, unsigned *standard)
 {
     static const char *const words[] = {"c++17", "c++20", NULL};
@@ -22,16 +24,10 @@ static bool is_one_line(const char *text)
     return strlen(text) <= LINK_LONGEST_LINE && !strpbrk(text, "\n\r\\");
 }
 
-static bool is_identifier(const char *name)
-{
-    static const char characters[] = "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
-    return name[0] > '9' && strlen(name) <= LINK_LONGEST_LINE && !name[strspn(name, characters)];
-}
-
 static bool add_define(const CoopFields *fields, const cJSON *define, CoopBytes *preamble)
 {
     const char *name = define->string;
-    if (!is_identifier(name))
+    if (!symbol_is_identifier(name) || strlen(name) > LINK_LONGEST_LINE)
         return coop_fail_field(
             fields->problem, COOP_CODE_INVALID_VALUE, fields->pointer, "defines", "%s is not a C identifier",
             coop_value_show(&(cJSON){.type = cJSON_String, .valuestring = define->string}).text);

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _environment, _library, _request
 from ._artifact import Artifact
-from ._errors import Error, RequestError
+from ._errors import Error
 from ._library import c_text, library
 from ._request import Input, Primitives
 
@@ -70,11 +70,7 @@ class Client:
         self, inputs: str | Input | Iterable[Input], primitives: Primitives = (), /, **fields: Any
     ) -> Artifact:
         """The caller's code and the primitives as one cubin, or as PTX. A string is CUDA C++."""
-        if isinstance(inputs, str):
-            inputs = Input("kernel.cu", inputs)
-        listed = [inputs] if isinstance(inputs, Input) else list(inputs)
-        if not all(isinstance(given, Input) for given in listed):
-            raise RequestError("inputs: expected source text or coopclient.Input objects", "bad_argument")
+        listed = _request.listed_inputs(inputs)
         return self._send("coop_link", _request.build(primitives, fields), listed)
 
     @_library.interruptible

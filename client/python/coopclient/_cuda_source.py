@@ -10,7 +10,7 @@ from . import _client
 from ._artifact import Artifact
 from ._descriptors import Shape, shape_of
 from ._errors import RequestError, ToolchainError
-from ._request import Input, Primitives
+from ._request import Input, Primitives, listed_inputs
 
 Source = str | Input | Iterable[Input]
 Options = Sequence[str] | Mapping[str, Any]
@@ -106,15 +106,8 @@ def link(
     fields: Mapping[str, Any],
 ) -> Artifact:
     """`names` are the kernels that are wanted, as C++ writes them."""
-    inputs = (
-        [Input("kernel.cu", source)]
-        if isinstance(source, str)
-        else [source]
-        if isinstance(source, Input)
-        else list(source)
-    )
     own, searched = _read_options(options)
-    inputs = _with_headers(inputs, searched + folders)
+    inputs = _with_headers(listed_inputs(source), searched + folders)
     plain = {**own, **fields}
     if not any(each.type == "cuda" or each.name.endswith(".cu") for each in inputs):
         return _client.link(inputs, primitives, **plain)

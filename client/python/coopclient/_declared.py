@@ -10,7 +10,7 @@ from typing import Any
 from . import _client
 from ._artifact import Artifact, Function
 from ._core.values import Misuse, parse_dtype
-from ._descriptors import tracer
+from ._descriptors import ThreadGroup, shape_of, tracer
 from ._errors import RequestError
 
 OPERATOR_FIELDS = ("operator", "comparator", "predicate")
@@ -37,6 +37,15 @@ class Primitive:
     @functools.cached_property
     def function(self) -> Function:
         return self.artifact.primitives[0]
+
+    @functools.cached_property
+    def _group(self) -> ThreadGroup:
+        """The threads that call it, with the launch that it was compiled for."""
+        request = self.function.request
+        kind = request["group"]
+        width = 32 * request["warps_per_group"] if kind == "warps" else request.get("warp_width")
+        cluster = shape_of(request["cluster_dim"]) if kind == "cluster" else None
+        return ThreadGroup(kind, 1 if kind == "thread" else width, shape_of(request["block_dim"]), cluster)
 
     @property
     def name(self) -> str:

@@ -27,12 +27,12 @@ class MlirCode(Code):
     def inside(self, entry: Any) -> "MlirCode":
         """For another function of the module."""
 
-    def allocate_type(self, element: Any, count: int, alignment: int) -> Pointer:
+    def allocate_type(self, element: Any, alignment: int) -> Pointer:
         with self.ir.InsertionPoint.at_block_begin(self.entry):
-            return self.llvm.alloca(self.pointer, self.constant(count), element, alignment=alignment)
+            return self.llvm.alloca(self.pointer, self.constant(1), element, alignment=alignment)
 
     def allocate(self, size: int, alignment: int) -> Pointer:
-        return self.allocate_type(self.ir.Type.parse(f"!llvm.array<{size} x i8>"), 1, alignment)
+        return self.allocate_type(self.ir.Type.parse(f"!llvm.array<{size} x i8>"), alignment)
 
     def offset(self, pointer: Pointer, distance: Any) -> Pointer:
         byte = self.ir.IntegerType.get_signless(8)

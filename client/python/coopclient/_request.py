@@ -33,6 +33,16 @@ class Input:
         return cls(Path(path).name, Path(path).read_bytes())
 
 
+def listed_inputs(inputs: str | Input | Iterable[Input]) -> list[Input]:
+    """A string is CUDA C++."""
+    if isinstance(inputs, str):
+        inputs = Input("kernel.cu", inputs)
+    listed = [inputs] if isinstance(inputs, Input) else list(inputs)
+    if not all(isinstance(given, Input) for given in listed):
+        raise RequestError("inputs: expected source text or coopclient.Input objects", "bad_argument")
+    return listed
+
+
 def input_type(given: Input) -> str:
     found = given.type or _INPUT_TYPES.get(Path(given.name).suffix.lower())
     if not found:

@@ -11,6 +11,7 @@ from cutlass._mlir.dialects import llvm
 
 from . import _client, _request
 from ._artifact import Artifact, Function, Param
+from ._cute.linking import generic_pointer, linker_version
 from ._descriptors import shape_assembly, shape_of
 from ._errors import RequestError
 from ._request import Primitives
@@ -24,9 +25,7 @@ class Bundle:
     """
 
     def __init__(self, primitives: Primitives, /, **fields: Any) -> None:
-        # The DSL links with a linker of its own, not with the environment's nvJitLink.
-        linker = f"{cutlass.CUDA_VERSION.major}.{cutlass.CUDA_VERSION.minor}"
-        self._request = _request.build(primitives, {"linker": linker} | fields)
+        self._request = _request.build(primitives, {"linker": linker_version()} | fields)
         self.plan = _client.plan(self._request)
 
     @property
@@ -75,9 +74,7 @@ def _operand(function: Function, param: Param, given: Any) -> Any:
     dtype = _request.type_name(given.dtype)
     if param.name != "storage" and param.dtype not in (dtype, "opaque"):
         raise _misuse(function, f"{param.name} must hold {param.dtype}, but holds {dtype}")
-    generic = llvm.PointerType.get()
-    pointer = given.llvm_ptr
-    return pointer if pointer.type == generic else llvm.addrspacecast(generic, pointer)
+    return generic_pointer(given)
 
 
 def _check_tensor(function: Function, param: Param, tensor: Any) -> None:

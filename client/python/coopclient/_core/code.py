@@ -1,11 +1,12 @@
 """The instructions that a back end writes, and what is built from them alike for all."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .values import INT64, NUMBERS, Dtype, Items, Value
+from .values import INT64, NUMBERS, Dtype, Items, Misuse, Value
 
 Pointer = Any  # generic, and the compiler's own
 
@@ -18,6 +19,13 @@ class UserFunction:
     name: str
     captured: tuple[str, ...] = ()
     version: object = None  # only equal ones share their code
+
+    def check_takes(self, source: Callable[..., Any], count: int) -> None:
+        """`source` is the Python function behind this one."""
+        try:
+            inspect.signature(source).bind(*range(count))
+        except TypeError:
+            raise Misuse(f"{self.name} must take {('one argument', 'two arguments')[count - 1]}") from None
 
 
 class Code(ABC):

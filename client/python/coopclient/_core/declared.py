@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._declared import Primitive
-from .._descriptors import TempStorage, ThreadGroup, shape_of
+from .._descriptors import TempStorage
 from .calls import Invocation, Slot, check_memory
 from .catalogue import FAMILIES
 from .code import Code, UserFunction
@@ -27,7 +27,8 @@ class DeclaredCall(Step):
             self._slot(param) for param in primitive.function.params if not storage or param.name != "storage"
         ]
         self.call = Invocation(slots, dict(self._request), storage, declared=primitive)
-        self.call.check(given, self._threads(launch) * self._request.get("items_per_thread", 1))
+        threads = replace(launch, cluster=primitive._group.cluster_dim).threads(primitive._group)
+        self.call.check(given, threads * self._request.get("items_per_thread", 1))
         for each in primitive._operators:
             option = self._family and self._family.options[each.field]
             dtype = self._operand(option.operand if option else "dtype", slots)
@@ -41,16 +42,6 @@ class DeclaredCall(Step):
     def write(self, code: Code, values: Mapping[str, Value]) -> list[Value]:
         self.call.write(code, values)
         return []
-
-    def _threads(self, launch: Launch) -> int:
-        request = self._request
-        width = (
-            request.get("warp_width")
-            or 32 * request.get("warps_per_group", 0)
-            or (request["group"] == "thread")
-        )
-        cluster = shape_of(request.get("cluster_dim", 1))
-        return replace(launch, cluster=cluster).threads(ThreadGroup(request["group"], int(width)))
 
     def _field(self, name: str) -> str:
         return self._family.params[name].dtype if self._family and name in self._family.params else "dtype"

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from .._descriptors import TempStorage, ThreadGroup
 from . import spellings
 from .catalogue import FAMILIES, Family, Param
 from .spellings import Extra, Variant
@@ -13,6 +14,11 @@ from .values import Misuse
 
 # The kinds of argument that are fixed when the kernel is compiled.
 CONSTANT_KINDS = ("group", "temp_storage", "choice", "boolean", "number", "dtype", "function")
+# Those that are one of coop's own objects, each with the words that a refusal has for it.
+DESCRIPTOR_KINDS = {
+    "group": (ThreadGroup, "coop.this_block() or another group"),
+    "temp_storage": (TempStorage, "a coop.TempStorage"),
+}
 
 _COMMON = {
     "temp_storage": Extra("temp_storage", "Scratch that the kernel manages."),
@@ -49,9 +55,9 @@ class Collective:
     @property
     def results(self) -> list[Param]:
         """In the order in which they are returned, where they apply: arrays, and then single values."""
-        found = [param for param in self.family.params.values() if param.role == "result"]
         if self.variant.returns:
             return [self.family.params[self.variant.returns]]
+        found = [param for param in self.family.params.values() if param.role == "result"]
         return sorted(
             (param for param in found if param.name not in self.variant.without),
             key=lambda param: not param.extent,

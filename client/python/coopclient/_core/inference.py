@@ -26,11 +26,9 @@ def dtype_sources(
         if param.dtype in NUMBERS:
             yield param.name, NUMBERS[param.dtype]
         elif memory:
-            yield (
-                param.name,
-                memory.dtype_override
-                if memory.dtype_override and memory.dtype_override in options
-                else memory.name,
-            )
-        elif "dtype" in options or peer:
-            yield param.name, "dtype" if "dtype" in options or not peer else peer.name
+            override = memory.dtype_override
+            yield param.name, override if override and override in options else memory.name
+        elif "dtype" in options:
+            yield param.name, "dtype"
+        elif peer:
+            yield param.name, peer.name

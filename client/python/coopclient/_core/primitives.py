@@ -1,11 +1,11 @@
 """A call of an op, as a request and as the slots of its function. The daemon judges the combinations."""
 
-import operator
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from .._descriptors import ThreadGroup
+from .._descriptors import ThreadGroup, positive
+from .._errors import RequestError
 from . import spellings
 from .calls import Invocation, Slot, check_memory, check_own, follow_stride
 from .catalogue import Family, Option, Param
@@ -19,9 +19,10 @@ def _option(option: Option, given: Any, launch: Launch) -> Any:
     if option.type == "dtype":
         return launch.parse_dtype(given)
     if option.type == "integer":
-        if isinstance(given, bool) or not hasattr(given, "__index__") or given < 1:
-            raise Misuse(f"{option.name} must be a positive integer, got {given!r}")
-        return operator.index(given)
+        try:
+            return positive(option.name, given)
+        except RequestError as fault:
+            raise Misuse(fault.message) from None
     if not option.choices:
         return given
     is_function = isinstance(given, UserFunction)

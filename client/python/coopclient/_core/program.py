@@ -62,6 +62,9 @@ class Program:
 
     def _first_barrier(self, step: Step, origin: Origin) -> int:
         """A barrier may serve only one set of threads, so each size of group has a range of its own."""
+        # A query of a rank needs no barrier.
+        if not step.calls and step.results:
+            return 0
         assert step.group and step.group.width
         width, stated = step.group.width, step.group.first_barrier
         others = [taken for size, taken in self._barriers.items() if size != width]
@@ -71,9 +74,6 @@ class Program:
             else max((taken.stop for taken in others), default=1)
         )
         mine = range(first, first + math.prod(self.launch.block) // width)
-        # A query of a rank needs no barrier.
-        if not step.calls and step.results:
-            return 0
         if mine.stop > _LAST_BARRIER + 1 or any(set(mine) & set(taken) for taken in others):
             raise origin.misuse(
                 f"groups of {width // 32} warps need barriers {mine.start} to {mine.stop - 1}, but a "

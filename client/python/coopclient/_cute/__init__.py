@@ -7,6 +7,7 @@ Its modules:
     operands     the DSL's values as the core has them, with its `numbers`
     fragment     ThreadData
     code         the instructions
+    linking      the DSL's linker, and the pointers that linked code takes
     captures     what an operator reads of its kernel
     flow         follows each ThreadData through loops and branches
 """

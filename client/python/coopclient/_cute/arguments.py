@@ -8,23 +8,18 @@ import cutlass
 from cutlass._mlir import ir
 
 from .._core.code import UserFunction
-from .._core.functions import Collective
+from .._core.functions import DESCRIPTOR_KINDS, Collective
 from .._core.inference import dtype_sources
 from .._core.values import Dtype, Misuse, Value, converts
-from .._descriptors import StatefulFunction, TempStorage, ThreadGroup
+from .._descriptors import StatefulFunction
 from . import numbers
 from .captures import captures_of
 from .fragment import Fragment, Room
 from .operands import value_of
 
-_WANTED = {
-    "group": (ThreadGroup, "coop.this_block() or another group"),
-    "temp_storage": (TempStorage, "a coop.TempStorage"),
-}
-
 
 def constant(name: str, given: Any, kind: str = "") -> Any:
-    wanted, words = _WANTED.get(
+    wanted, words = DESCRIPTOR_KINDS.get(
         kind, (object, "a compile-time constant, such as a cutlass.Constexpr argument")
     )
     given = given.value if isinstance(given, cutlass.Numeric) else given

@@ -14,6 +14,7 @@ from .._core.values import BOOL, UINT8, Dtype, Items, Misuse, Value
 from .._mlir_code import MlirCode
 from . import captures, numbers
 from .fragment import Fragment, Room
+from .linking import generic_pointer
 from .operands import public, value_of
 
 
@@ -30,16 +31,11 @@ class CuteCode(MlirCode):
     def items_at(self, pointer: Pointer, items: Items) -> Any:
         return Fragment(pointer, Room(items.count, items.dtype))
 
-    def generic(self, pointer: Any) -> Pointer:
-        """From a cute.Pointer."""
-        held = pointer.llvm_ptr
-        return held if held.type == self.pointer else self.llvm.addrspacecast(self.pointer, held)
-
     def address(self, array: Value) -> Pointer:
         if isinstance(array.held, Fragment):
             self._kernel.flow.note_use(array.held.pointer)
             return array.held.pointer
-        return self.generic(array.held.pointer)
+        return generic_pointer(array.held.pointer)
 
     def stride(self, array: Value) -> Any:
         return self.arithmetic(
@@ -82,12 +78,7 @@ class CuteCode(MlirCode):
     def invoke(self, use: Use, arguments: list[Value], captured: list[Value]) -> Value:
         function, target = use.function, use.function.function
         if inspect.isfunction(target):
-            try:
-                inspect.signature(target).bind(*arguments)
-            except TypeError:
-                raise Misuse(
-                    f"{function.name} must take {('one argument', 'two arguments')[len(arguments) - 1]}"
-                ) from None
+            function.check_takes(target, len(arguments))
         cells = [(each.held.cell, each.held.rebuild(iter(each.held.leaves))) for each in captured]
         try:
             with captures.rebound(cells):
@@ -105,7 +96,7 @@ class CuteCode(MlirCode):
         whole = self.llvm.mlir_undef(self._struct(values))
         for index, leaf in enumerate(leaf for value in values for leaf in value.held.leaves):
             whole = self.llvm.insertvalue(whole, leaf, [index])
-        room = self.allocate_type(self._struct(values), 1, 8)
+        room = self.allocate_type(self._struct(values), 8)
         self.llvm.store(whole, room)
         return room
 

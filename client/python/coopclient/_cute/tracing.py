@@ -11,7 +11,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import cutlass
 from cutlass import cute
 from cutlass._mlir import ir
 from cutlass.cutlass_dsl import CuTeDSL
@@ -34,7 +33,6 @@ from .._descriptors import (
     positive,
     power_of_two,
     shape_assembly,
-    shape_of,
 )
 from .._errors import KernelWarning, RequestError
 from . import numbers
@@ -42,6 +40,7 @@ from .arguments import constant, settle_by_assignment, settle_by_call, user_func
 from .code import CuteCode
 from .flow import Flow
 from .fragment import Fragment, Room
+from .linking import generic_pointer, linker_version
 from .operands import is_in_registers, public, value_of
 
 _PACKAGE = str(Path(__file__).parents[1])
@@ -58,10 +57,8 @@ _traces = _Traces()
 
 
 def target_fields() -> dict[str, Any]:
-    """The DSL links with a linker of its own, not with the environment's nvJitLink."""
     arch = CuTeDSL._get_dsl().get_arch_enum()
-    linker = f"{cutlass.CUDA_VERSION.major}.{cutlass.CUDA_VERSION.minor}"
-    return {"arch": f"sm_{arch.major}{arch.minor}", "linker": linker}
+    return {"arch": f"sm_{arch.major}{arch.minor}", "linker": linker_version()}
 
 
 def _refusal(fault: Misuse) -> RequestError:
@@ -121,7 +118,7 @@ class Kernel:
 
     def query(self, group: ThreadGroup, method: str, options: Mapping[str, Any]) -> Any:
         with _called(f"coop.ThreadGroup.{method}") as origin:
-            launch = self._launch(group.block_dim, group.cluster_dim, origin)
+            launch = self._launch(group, origin)
             step = Query(group, method, options, launch)
             if method == "count" and (groups := nested(group, options["level"]))[1].kind != "grid":
                 return static_count(*groups, launch)
@@ -149,7 +146,7 @@ class Kernel:
             ):
                 settle_by_call(collective, constants, arguments)
                 given |= {name: value_of(argument) for name, argument in arguments.items()}
-                launch = self._launch(constants["group"].block_dim, constants["group"].cluster_dim, origin)
+                launch = self._launch(constants["group"], origin)
                 results = self._write(plan_collective(collective, constants, given, launch), given, origin)
             return bound[collective.filled] if collective.filled else _returned(results)
 
@@ -159,8 +156,7 @@ class Kernel:
             arguments = functions.bind(primitive.signature, positional, named, lambda given: given is None)
             storage = arguments.pop("storage") if isinstance(arguments.get("storage"), TempStorage) else None
             written = [param.name for param in function.params if param.direction != "in" and param.count]
-            cluster = shape_of(function.request["cluster_dim"]) if "cluster_dim" in function.request else None
-            launch = self._launch(shape_of(function.request["block_dim"]), cluster, origin)
+            launch = self._launch(primitive._group, origin)
             with self._in_thread_data(
                 arguments, written, [param.name for param in function.params if not param.count]
             ):
@@ -185,15 +181,15 @@ class Kernel:
             for index, item in enumerate(arguments[name]):
                 tensors[name][index] = item
 
-    def _launch(self, block: Any, cluster: Any, origin: Origin) -> Launch:
+    def _launch(self, group: ThreadGroup, origin: Origin) -> Launch:
         known = self._program.launch if self._program else None
         facts = cute._get_launch_facts()
         block = one_shape(
-            "block_dim", [(block, origin.place)], known.block if known else facts.exact_block_dim
+            "block_dim", [(group.block_dim, origin.place)], known.block if known else facts.exact_block_dim
         )
         cluster = one_shape(
             "cluster_dim",
-            [(cluster, origin.place)],
+            [(group.cluster_dim, origin.place)],
             facts.exact_cluster_dim or (known.cluster if known else None),
         )
         if block is None:
@@ -243,7 +239,7 @@ class Kernel:
             # The DSL then counts it among the launch's shared memory.
             with ir.InsertionPoint.at_block_begin(self._entry):
                 self._region.replace_all_uses_with(
-                    code.generic(SmemAllocator().allocate(scratch.size, scratch.alignment))
+                    generic_pointer(SmemAllocator().allocate(scratch.size, scratch.alignment))
                 )
         for call, forwarder in self._forwarders:
             entry = forwarder.add_entry_block()

@@ -141,6 +141,10 @@ class Backend(ABC):
         layout = "flat" if is_flat else "strided" if given.ndim == 1 else "scattered"
         return Memory(dtype, layout, str(given), given.mutable, is_row)
 
+    def returned_type(self, results: list[Any]) -> Any:
+        """Of a call with so many results: a tuple, the only one, or none."""
+        return self.types.Tuple(results) if len(results) > 1 else next(iter(results), self.types.none)
+
     def numba_type(self, given: Dtype | Items) -> Any:
         """Neither compiler has arrays of tuples, so those are of bytes, with the tuples' count and stride."""
         if isinstance(given, Items):

@@ -15,7 +15,7 @@ from .._declared import Primitive
 from .._descriptors import StatefulFunction, TempStorage, ThreadGroup
 from .backend import Backend
 from .constants import is_named_tuple
-from .helpers import python_function
+from .helpers import closure_values, python_function
 
 # Their versions are in the key, so a name is enough for what they hold.
 _LIBRARIES = {
@@ -126,7 +126,7 @@ class Fingerprint:
         if function not in self.functions:
             self.functions[function] = f"recursion {len(self.functions)}"
             outer = function.__globals__ | dict(
-                zip(function.__code__.co_freevars, _contents(function), strict=True)
+                zip(function.__code__.co_freevars, closure_values(function), strict=True)
             )
             read = [
                 self.of(value)
@@ -154,14 +154,6 @@ class Fingerprint:
             getattr(code, "co_exceptiontable", None),
             lines,
         )
-
-
-def _contents(function: FunctionType) -> Iterator[Any]:
-    for cell in function.__closure__ or ():
-        try:
-            yield cell.cell_contents
-        except ValueError:
-            yield None
 
 
 def _values_read(code: CodeType, outer: Mapping[str, Any], free: set[str]) -> Iterator[Any]:

@@ -62,16 +62,21 @@ def _names(code: CodeType) -> set[str]:
     return set(code.co_names).union(*(_names(item) for item in code.co_consts if isinstance(item, CodeType)))
 
 
+def closure_values(function: FunctionType) -> Iterator[Any]:
+    """None for a variable that has no value yet."""
+    for cell in function.__closure__ or ():
+        try:
+            yield cell.cell_contents
+        except ValueError:
+            yield None
+
+
 def named_values(function: Any, modules: bool = False) -> Iterator[Any]:
     """Globals, closed-over values and defaults, and what the function's names reach from them."""
     names = _names(function.__code__)
     pending = [function.__globals__[name] for name in names & function.__globals__.keys()]
     pending += function.__defaults__ or ()
-    for cell in function.__closure__ or ():
-        try:
-            pending.append(cell.cell_contents)
-        except ValueError:
-            continue
+    pending += closure_values(function)
     visited = set()
     while pending:
         value = pending.pop()

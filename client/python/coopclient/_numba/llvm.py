@@ -1,6 +1,5 @@
 """numba-cuda: a rewrite before type inference."""
 
-import copy
 from typing import Any
 
 from cuda.bindings import driver
@@ -86,7 +85,7 @@ class _NumbaCuda(Backend):
         state.flags.max_registers = state.flags.max_registers or needs.max_registers
 
     def export(self, overload: Any) -> Any:
-        library = copy.copy(vars(overload.library))
+        library = vars(overload.library)
         callbacks = [*library["_setup_functions"], *library["_teardown_functions"]]
         if overload.target_context.enable_nrt or any(
             each is not _allow_all_shared_memory for each in callbacks

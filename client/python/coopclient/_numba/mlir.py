@@ -9,7 +9,7 @@ from numba_cuda_mlir.tools import parse_compute_capability
 from .._descriptors import Shape, shape_of
 from .backend import Backend, Needs
 from .constants import is_named_tuple
-from .helpers import named_values
+from .helpers import mentions_coop, named_values
 from .mlir_code import lower_write
 from .planner import plan_function, prepare_function
 from .probe_types import thread_array_class
@@ -110,7 +110,8 @@ class _PrepareFunction(BACKEND.rewrites.Rewrite):  # type: ignore[misc,name-defi
     def match(self, *_: Any) -> bool:
         state, self._state = self._state, None
         if hasattr(state, "func_id"):
-            prepare_function(BACKEND, state)
+            if mentions_coop(state.func_id.func):
+                prepare_function(BACKEND, state)
             for kind in filter(is_named_tuple, named_values(state.func_id.func)):
                 _teach_named_tuple(kind)
         return False
@@ -118,7 +119,10 @@ class _PrepareFunction(BACKEND.rewrites.Rewrite):  # type: ignore[misc,name-defi
 
 class _PlanKernel(extending.WholeFunctionPlanner):  # type: ignore[misc]
     def run(self) -> bool:
-        return plan_function(BACKEND, self.state)
+        if not mentions_coop(self.state.func_id.func):
+            return False
+        plan_function(BACKEND, self.state)
+        return True
 
 
 BACKEND.rewrites.register_rewrite("before-inference")(_PrepareFunction)

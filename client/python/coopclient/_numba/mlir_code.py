@@ -152,7 +152,7 @@ class NumbaMlirCode(MlirCode, NumbaCode):
 
     def stash(self, values: list[Value]) -> Pointer:
         kind, leaves = self._struct(values)
-        whole, room = self.llvm.mlir_undef(kind), self.allocate_type(kind, 1, 8)
+        whole, room = self.llvm.mlir_undef(kind), self.allocate_type(kind, 8)
         for index, leaf in enumerate(leaves):
             whole = self.llvm.insertvalue(whole, self._storable(leaf), [index])
         self.llvm.store(whole, room)

@@ -63,10 +63,7 @@ class Operators:
         if not inspect.isfunction(function):
             # Such as operator.gt, which the compiler knows.
             return jit(device=True)((lambda a: target(a)) if count == 1 else (lambda a, b: target(a, b)))
-        try:
-            inspect.signature(function).bind(*range(count))
-        except TypeError:
-            raise Misuse(f"{given.name} must take {('one argument', 'two arguments')[count - 1]}") from None
+        given.check_takes(function, count)
         if isinstance(target, Closure):
             function = target.taking_captured(self._backend, count)
         elif mentions_coop(function):

@@ -17,7 +17,7 @@ from . import choice, closures, shared_memory
 from .backend import Backend, Needs
 from .builder import Builder, drop_unused, replace_statements
 from .constants import Constants, NeedsArguments
-from .helpers import inline_helpers, mentions_coop, refuse_star_arguments
+from .helpers import inline_helpers, refuse_star_arguments
 from .operators import Operators
 from .probe import Probe
 from .sites import Site, find_sites, fold_sizes, return_filled, stated_shapes
@@ -30,19 +30,16 @@ _namesakes: collections.Counter[str] = collections.Counter()
 
 
 def prepare_function(backend: Backend, state: Any) -> None:
-    """For any function, before the compiler's own passes refuse or inline what it calls."""
-    if mentions_coop(state.func_id.func):
-        try:
-            closures.lift(backend, state.func_ir, lambda: Constants(backend, state.func_ir))
-            refuse_star_arguments(backend, state.func_ir)
-        except Misuse as fault:
-            raise backend.errors.TypingError(str(fault), loc=fault.place) from None
+    """For a function that `mentions_coop`, before the compiler's passes refuse or inline what it calls."""
+    try:
+        closures.lift(backend, state.func_ir, lambda: Constants(backend, state.func_ir))
+        refuse_star_arguments(backend, state.func_ir)
+    except Misuse as fault:
+        raise backend.errors.TypingError(str(fault), loc=fault.place) from None
 
 
-def plan_function(backend: Backend, state: Any) -> bool:
-    """Rewrites `state.func_ir` if it uses coop, and says whether it did."""
-    if not mentions_coop(state.func_id.func):
-        return False
+def plan_function(backend: Backend, state: Any) -> None:
+    """Rewrites `state.func_ir`, of a function that `mentions_coop`."""
     try:
         inline_helpers(backend, state)
         closures.resolve(backend, state.func_ir)
@@ -52,7 +49,6 @@ def plan_function(backend: Backend, state: Any) -> bool:
     except Misuse as fault:
         raise backend.errors.TypingError(str(fault), loc=fault.place or state.func_ir.loc) from None
     state.func_ir._definitions = backend.ir_utils.build_definitions(state.func_ir.blocks)
-    return True
 
 
 class Prologue(Step):
@@ -259,7 +255,8 @@ class _Planner:
 
 def _own_memory(site: Site) -> list[Path]:
     """Where the site's value refers to memory of the site's own."""
-    results = site.step.results if site.step else ()
+    assert site.step
+    results = site.step.results
     return [
         (index,) if len(results) > 1 else ()
         for index, result in enumerate(results)

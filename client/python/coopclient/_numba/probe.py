@@ -153,12 +153,7 @@ class Probe:
             self._faults[site] = fault if fault.place else site.origin.misuse(fault)
             raise self._backend.errors.TypingError(str(fault)) from None
         assert site.step
-        found = [self._result_type(result) for result in site.step.results]
-        return (
-            self._backend.types.Tuple(found)
-            if len(found) > 1
-            else next(iter(found), self._backend.types.none)
-        )
+        return self._backend.returned_type([self._result_type(result) for result in site.step.results])
 
     def _plan(self, site: Site, types: dict[str, Any]) -> None:
         backend, constants = self._backend, self._constants

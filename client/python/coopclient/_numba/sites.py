@@ -20,7 +20,6 @@ from .._descriptors import (
     ThreadGroup,
     positive,
     power_of_two,
-    shape_of,
 )
 from .._errors import RequestError
 from .backend import Backend
@@ -31,8 +30,7 @@ from .helpers import is_ours
 
 _GROUP_METHODS = [getattr(ThreadGroup, name) for name in queries.METHODS]
 _WANTED = {
-    "group": (ThreadGroup, "coop.this_block() or another group"),
-    "temp_storage": (TempStorage, "a coop.TempStorage"),
+    **functions.DESCRIPTOR_KINDS,
     "function": (str | Callable | Closure | StatefulFunction, "an operator's name or a function"),
 }
 
@@ -72,9 +70,8 @@ def stated_shapes(constants: Constants) -> Iterator[tuple[Any, Any, str, Any]]:
     for _, statement, callee in constants.calls():
         call = statement.value
         if isinstance(callee, Primitive):
-            request = callee.function.request
-            cluster = shape_of(request["cluster_dim"]) if request["group"] == "cluster" else None
-            yield shape_of(request["block_dim"]), cluster, request["group"], statement.loc
+            group: Any = callee._group
+            yield group.block_dim, group.cluster_dim, group.kind, statement.loc
         elif is_among(unbound(callee), _GROUP_METHODS):
             group = callee.__self__
             levels = [constants.value(each) for each in (*call.args, *dict(call.kws).values())]

@@ -12,7 +12,7 @@ class Specialisation:
     cluster: Shape | None
     arguments: dict[int, Any]
     shared: int = 0  # dynamic, at the least
-    # What the last compile asked of coopd, each request with the digest of its answer.
+    # What its compiles asked of coopd, each request with the digest of its answer.
     requests: list[tuple[dict[str, Any], str]] = field(default_factory=list)
 
     @staticmethod

@@ -45,9 +45,8 @@ class Writer:
 
     @property
     def returns(self) -> Any:
-        types = self.backend.types
         found = [self.backend.numba_type(result) for result in self.step.results]  # type: ignore[arg-type]
-        return types.Tuple(found) if len(found) > 1 else next(iter(found), types.none)
+        return self.backend.returned_type(found)
 
 
 @functools.cache

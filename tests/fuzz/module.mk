@@ -3,8 +3,9 @@ FUZZ_SECONDS ?= 60
 CORPORA = $(TOOLS)/corpora
 
 # Only the parsers, since the fuzzers have a build of their own.
-$(BUILD)/fuzz-request: $(call objects,$(addprefix server/,service/request.c service/link_inputs.c compiler/arch.c \
-	compiler/job.c compiler/message.c compiler/toolchain.c)) $(PRIMITIVES_OBJECTS) $(PROTO_OBJECTS)
+$(BUILD)/fuzz-request: $(call objects,$(addprefix server/,service/request.c service/link_inputs.c \
+	service/link_options.c compiler/arch.c compiler/job.c compiler/message.c compiler/toolchain.c)) \
+	$(PRIMITIVES_OBJECTS) $(PROTO_OBJECTS)
 $(BUILD)/fuzz-record: $(PROTO_OBJECTS)
 $(BUILD)/fuzz-reply: $(BUILD)/obj/client.a
 

@@ -62,6 +62,11 @@ def test_templates_names_headers_and_flags(client, options):
     assert scale.num_regs == scale.raw.num_regs
 
 
+def test_a_suffix_in_capitals_is_still_cuda(client):
+    source = coop.Input("A.CU", "int one() { return 1; } __global__ void k(int *out) { *out = one(); }")
+    assert kernel(source, "k", **TARGET).artifact.manifest["lowered_names"] == {"k": "_Z1kPi"}
+
+
 GRID_SYNC = """
 #include <cooperative_groups.h>
 #include <cuComplex.h>

@@ -10,7 +10,7 @@ from . import _client
 from ._artifact import Artifact
 from ._descriptors import Shape, shape_of
 from ._errors import RequestError, ToolchainError
-from ._request import Input, Primitives, listed_inputs
+from ._request import Input, Primitives, input_type, listed_inputs
 
 Source = str | Input | Iterable[Input]
 Options = Sequence[str] | Mapping[str, Any]
@@ -109,7 +109,7 @@ def link(
     own, searched = _read_options(options)
     inputs = _with_headers(listed_inputs(source), searched + folders)
     plain = {**own, **fields}
-    if not any(each.type == "cuda" or each.name.endswith(".cu") for each in inputs):
+    if not any(input_type(each) == "cuda" for each in inputs):
         return _client.link(inputs, primitives, **plain)
     habits = {"default_device": True, "name_expressions": list(names)}
     try:

@@ -18,11 +18,14 @@ def _library() -> ctypes.CDLL:
     return ctypes.CDLL("libcuda.so.1")
 
 
-def _call(name: str, *arguments: object) -> None:
-    if status := getattr(_library(), name)(*arguments):
+def _call(name: str, *arguments: object, tolerated: int = 0) -> bool:
+    """False if the call ends with the tolerated status."""
+    status: int = getattr(_library(), name)(*arguments)
+    if status not in (0, tolerated):
         text = ctypes.c_char_p()
         _library().cuGetErrorString(status, byref(text))
         raise Error(f"{name}: {(text.value or b'').decode()} ({status})", "driver")
+    return status == 0
 
 
 @functools.cache
@@ -55,9 +58,14 @@ class Function:
         _call("cuModuleGetFunction", byref(self._handle), module, symbol.encode())
         self.sizes: list[int] = []
         offset, size = c_size_t(), c_size_t()
-        while (
-            _library().cuFuncGetParamInfo(self._handle, c_size_t(len(self.sizes)), byref(offset), byref(size))
-            != _INVALID_VALUE
+        # The driver gives no count: it refuses the first index past the end.
+        while _call(
+            "cuFuncGetParamInfo",
+            self._handle,
+            c_size_t(len(self.sizes)),
+            byref(offset),
+            byref(size),
+            tolerated=_INVALID_VALUE,
         ):
             self.sizes.append(size.value)
 

@@ -1,4 +1,4 @@
-# coopd with Valkey as its shared tier. docs/deployment.md shows how to make the three secrets.
+# coopd with Valkey as its shared tier. docs/containers.md shows how to make the three secrets.
 name: coopd
 
 services:

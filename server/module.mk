@@ -1,8 +1,10 @@
 # Sets PRIMITIVES_OBJECTS, which include the embedded device code.
 include server/primitives/module.mk
+# Sets SHARED_LIBS.
+include server/cache/shared/module.mk
 
 SERVER_SOURCES := $(filter-out server/main.c server/primitives/%,$(call sources_under,server))
-SERVER_LIBS := -luv -lmicrohttpd -lcurl -lhiredis -lsystemd -lseccomp $(PROTO_LIBS) -ldl
+SERVER_LIBS := -luv -lmicrohttpd $(SHARED_LIBS) -lsystemd -lseccomp $(PROTO_LIBS) -ldl
 
 # An archive, so that a test links only the parts that it calls.
 $(BUILD)/obj/server.a: $(call objects,$(SERVER_SOURCES)) $(PRIMITIVES_OBJECTS) $(PROTO_OBJECTS)

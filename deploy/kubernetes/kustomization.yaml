@@ -1,4 +1,4 @@
-# docs/deployment.md shows how to make the Secret that these expect.
+# docs/containers.md shows how to make the Secret that these expect.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [coopd.yaml, valkey.yaml]

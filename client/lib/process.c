@@ -27,17 +27,8 @@ static void enter_child(void)
     process_unlock();
 }
 
-/* Until a process has freed one large block, glibc hands a record's pages back to the kernel after each call
- * and faults them in again for the next, which is a fifth of a hit's time. */
-static void settle_allocator(void)
-{
-    void *volatile block = malloc(1 << 20);
-    free(block);
-}
-
 static void prepare_once(void)
 {
-    settle_allocator();
     watching_forks = pthread_atfork(process_lock, process_unlock, enter_child) == 0;
 }
 

@@ -8,9 +8,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/resource.h>
-
-enum { HIT_SAMPLE_MS = 50, FREQUENT_HITS_PER_SECOND = 300, LOWEST_PRIORITY = 19 };
 
 struct Pool {
     PoolConfig config;
@@ -20,8 +17,6 @@ struct Pool {
     TAILQ_HEAD(, Job) active;
     TAILQ_HEAD(, Job) displaced; /* from a full queue, and not yet told */
     Profiles profiles;
-    uint64_t sampled_hits, sampled_ms; /* when the rate of hits was last taken */
-    bool hits_are_frequent;
     uv_idle_t settler;
     Farewell farewell;
 };
@@ -160,21 +155,6 @@ static void activate_queued(Pool *pool)
     }
 }
 
-/* At any higher priority a job keeps its core for milliseconds when a hit wants it. At this one a busy
- * application starves it, so it is only for times when many hits would be held up. */
-static void yield_to_frequent_hits(Pool *pool, pid_t pid)
-{
-    uint64_t hits = pool->metrics->answers[SOURCE_MEMORY].count;
-    uint64_t elapsed_ms = uv_now(pool->settler.loop) - pool->sampled_ms;
-    if (elapsed_ms >= HIT_SAMPLE_MS) {
-        pool->hits_are_frequent = (hits - pool->sampled_hits) * 1000 / elapsed_ms >= FREQUENT_HITS_PER_SECOND;
-        pool->sampled_hits = hits;
-        pool->sampled_ms += elapsed_ms;
-    }
-    if (pool->hits_are_frequent)
-        setpriority(PRIO_PROCESS, (id_t)pid, LOWEST_PRIORITY);
-}
-
 static void hand_out_forks(Pool *pool)
 {
     for (Job *job = TAILQ_FIRST(&pool->active), *next; job; job = next) {
@@ -183,7 +163,6 @@ static void hand_out_forks(Pool *pool)
         if (job->pid || !profile_take_fork(job->berth->profile, &fork))
             continue;
         job->pid = fork.pid;
-        yield_to_frequent_hits(pool, fork.pid);
         job->channel =
             channel_open(pool->settler.loop, fork.fd, &job->message, pool->config.timeout_ms, on_reply, job);
         if (!job->channel) {
@@ -194,14 +173,14 @@ static void hand_out_forks(Pool *pool)
     }
 }
 
-/* One more than is needed, so that the next job finds its fork made. Prefaulting would hold up hits. */
+/* One more than is needed, so that the next job finds its fork made. */
 static void restock(Pool *pool)
 {
     for (Berth *berth = TAILQ_FIRST(&pool->profiles.berths); berth; berth = TAILQ_NEXT(berth, link)) {
         unsigned waiting = 0;
         for (const Job *job = TAILQ_FIRST(&pool->active); job; job = TAILQ_NEXT(job, link))
             waiting += job->berth == berth && !job->pid;
-        profile_stock(berth->profile, waiting + 1, !pool->hits_are_frequent);
+        profile_stock(berth->profile, waiting + 1);
     }
 }
 

@@ -127,7 +127,7 @@ Profile *profile_start(uv_loop_t *loop, const ZygoteSetup *setup, uint64_t patie
         return NULL;
     }
     uv_poll_start(&profile->poll, UV_READABLE, on_readable);
-    profile_stock(profile, 1, true);
+    profile_stock(profile, 1);
     return profile;
 }
 
@@ -160,10 +160,10 @@ const char *profile_fault(const Profile *profile)
     return profile->fault;
 }
 
-void profile_stock(Profile *profile, unsigned count, bool prefault)
+void profile_stock(Profile *profile, unsigned count)
 {
     while (profile->stocked + profile->ordered < count && profile->stocked + profile->ordered < MAX_STOCK) {
-        send_order(profile, prefault ? ORDER_PREFAULTING_FORK : ORDER_FORK);
+        send_order(profile, ORDER_FORK);
         if (profile->ordered++ == 0)
             restart_patience(profile);
     }

@@ -33,7 +33,7 @@ const char *profile_fault(const Profile *profile);
 void profile_poll(Profile *profile);
 
 /* Orders forks until `count` are at hand or on their way. */
-void profile_stock(Profile *profile, unsigned count, bool prefault);
+void profile_stock(Profile *profile, unsigned count);
 /* The taker closes the descriptor, and then ends the fork. */
 bool profile_take_fork(Profile *profile, Fork *fork);
 void profile_end_fork(Profile *profile, pid_t pid);

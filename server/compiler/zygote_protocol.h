@@ -11,9 +11,9 @@ typedef struct ZygoteSetup {
     uint64_t memory_limit; /* what a job may allocate */
 } ZygoteSetup;
 
-/* An order is a pid_t: one of these, or a fork to end. A fork is not reaped before that, so its pid stays its
+/* An order is a pid_t: ORDER_FORK, or a fork to end. A fork is not reaped before that, so its pid stays its
  * own. */
-enum { ORDER_FORK = 0, ORDER_PREFAULTING_FORK = -1 };
+enum { ORDER_FORK = 0 };
 
 typedef struct ZygoteNotice {
     JobStatus status;

@@ -65,10 +65,7 @@ static void on_answered(void *context, const Answer *answer)
     }
     double seconds = (double)(uv_hrtime() - exchange->started_ns) / 1e9;
     metrics_count_answer(exchange->site->service->metrics, answer->source, seconds);
-    /* A reply from a file holds a descriptor, so a crowd that does not read gets none. */
-    bool from_file = exchange->connection->caller.local && exchange->site->exchanges <= HOT_FILE_SLOTS;
-    HotFiles *hot = from_file ? &exchange->site->hot_files : NULL;
-    Reply reply = reply_artifact(answer, exchange->representation, hot, seconds);
+    Reply reply = reply_artifact(answer, exchange->representation, seconds);
     if (exchange->route->kind == CALL_ARTIFACT)
         add_validators(exchange, &reply);
     decide(exchange, reply);

@@ -1,7 +1,5 @@
 #include "server/http/reply.h"
 
-#include "proto/host/files.h"
-
 #include <stdio.h>
 #include <string.h>
 
@@ -91,16 +89,8 @@ static void release_record(void *record)
     coop_record_unref(record);
 }
 
-/* Sent from its file, or else from the record itself. */
-static struct MHD_Response *respond_with_bytes(CoopRecord *record, const char *bytes, size_t size,
-                                               HotFiles *hot)
+static struct MHD_Response *respond_with_bytes(CoopRecord *record, const char *bytes, size_t size)
 {
-    int fd = hot ? hot_files_open(hot, record) : -1;
-    struct MHD_Response *from_file =
-        fd < 0 ? NULL : MHD_create_response_from_fd_at_offset64(size, fd, (uint64_t)(bytes - record->bytes));
-    if (from_file)
-        return from_file;
-    coop_close(&fd);
     struct MHD_Response *response =
         MHD_create_response_from_buffer_with_free_callback_cls(size, (void *)bytes, release_record, record);
     if (response)
@@ -108,15 +98,15 @@ static struct MHD_Response *respond_with_bytes(CoopRecord *record, const char *b
     return response;
 }
 
-Reply reply_artifact(const Answer *answer, Representation representation, HotFiles *hot, double seconds)
+Reply reply_artifact(const Answer *answer, Representation representation, double seconds)
 {
     CoopRecord *record = answer->record;
     Reply reply = {
         MHD_HTTP_OK,
         representation == AS_JSON ? respond_with_json(record)
         : representation == AS_PAYLOAD
-            ? respond_with_bytes(record, record->payload, record->payload_size, hot)
-            : respond_with_bytes(record, record->bytes, record->size, hot),
+            ? respond_with_bytes(record, record->payload, record->payload_size)
+            : respond_with_bytes(record, record->bytes, record->size),
     };
     unsigned long microseconds = (unsigned long)(seconds * 1e6);
     char timing[64];

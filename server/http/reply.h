@@ -1,7 +1,6 @@
 /* Answers and problems as HTTP responses. */
 #pragma once
 
-#include "server/http/hot_files.h"
 #include "server/service/call.h"
 
 #include <microhttpd.h>
@@ -22,7 +21,6 @@ Representation representation_for(const char *accept);
 
 Reply reply_text(unsigned status, const char *media_type, const char *text);
 Reply reply_problem(const CoopProblem *problem);
-/* `hot` is NULL where a file would gain nothing. */
-Reply reply_artifact(const Answer *answer, Representation representation, HotFiles *hot, double seconds);
+Reply reply_artifact(const Answer *answer, Representation representation, double seconds);
 
 void reply_add_header(Reply *reply, const char *name, const char *value);

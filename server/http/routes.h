@@ -8,7 +8,6 @@
 typedef struct Site {
     Service *service;
     Tokens tokens;
-    HotFiles hot_files;
     void (*shut_down)(void *context);
     void *context;
     bool draining;         /* no new connection is taken */

@@ -107,8 +107,6 @@ static void on_sweep(uv_timer_t *timer)
     Server *server = CONTAINER_OF(timer, Server, sweep);
     connections_cut(&server->connections, server->options->client_timeout_ms, UINT_MAX);
     server->site.service->metrics->connections = server->connections.count;
-    if (uv_now(timer->loop) - server->site.used_ms > SWEEP_INTERVAL_MS)
-        hot_files_clear(&server->site.hot_files);
     for (size_t i = 0; i < MAX_OLD_ENGINES; i++)
         if (server->old[i] && engine_is_empty(server->old[i]))
             engine_free(TAKE(server->old[i]));
@@ -221,7 +219,6 @@ void server_free(Server *server)
     for_each_engine(server, engine_free);
     connections_cut(&server->connections, 0, UINT_MAX);
     tokens_clear(&server->site.tokens);
-    hot_files_clear(&server->site.hot_files);
 
     void *handles[MAX_SOCKETS + 3] = {&server->sweep, &server->pause};
     for (unsigned i = 0; i < server->listener_count; i++)

@@ -64,14 +64,13 @@ static void send_output(const JobOutput *output)
 }
 
 /* All that can be done before the job arrives is done first, since a fork is made ahead of need. */
-static _Noreturn void be_fork(const Zygote *zygote, pid_t parent, bool prefault)
+static _Noreturn void be_fork(const Zygote *zygote, pid_t parent)
 {
     prctl(PR_SET_NAME, "coopd-job");
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
         _exit(EXIT_FAILURE);
     limit_memory(zygote->memory_limit);
-    if (prefault)
-        prefault_until_readable(WORKER_SOCKET_FD);
+    prefault_until_readable(WORKER_SOCKET_FD);
     const char *obstacle = zygote->workshop.spec.confine ? sandbox_enter(true) : NULL;
 
     JobOutput output = {.report.status = JOB_BROKEN};
@@ -97,7 +96,7 @@ static bool report_failure(JobStatus status, const char *detail)
     return false;
 }
 
-static bool make_fork(const Zygote *zygote, bool prefault)
+static bool make_fork(const Zygote *zygote)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
@@ -108,7 +107,7 @@ static bool make_fork(const Zygote *zygote, bool prefault)
         dup2(ends[1], WORKER_SOCKET_FD);
         close(ends[0]);
         close(ends[1]);
-        be_fork(zygote, parent, prefault);
+        be_fork(zygote, parent);
     }
     bool sent = pid < 0 ? report_failure(JOB_BROKEN, strerror(errno))
                         : notice_send(WORKER_SOCKET_FD, &(ZygoteNotice){.pid = pid}, ends[0]);
@@ -148,7 +147,7 @@ static void take_orders(Zygote *zygote)
             return;
         if (order > 0)
             end_fork(zygote, order);
-        else if (!make_fork(zygote, order == ORDER_PREFAULTING_FORK))
+        else if (!make_fork(zygote))
             return;
         if (!zygote->rehearsed && zygote->workshop.spec.kind == JOB_COMPILE)
             bundle_job_rehearse(&zygote->workshop);

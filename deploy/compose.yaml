@@ -31,16 +31,22 @@ services:
     user: valkey
     command:
       - sh
-      - -c
-      - >-
-        sed -n 's/^password=/requirepass /p' /run/secrets/credentials > /tmp/valkey.conf &&
-        exec valkey-server /tmp/valkey.conf --maxmemory 2gb --maxmemory-policy allkeys-lru
+      - /opt/coopd/start-valkey.sh
+      - /run/secrets/credentials
+      - --maxmemory
+      - 2gb
+      - --maxmemory-policy
+      - allkeys-lru
+    configs:
+      - {source: start-valkey, target: /opt/coopd/start-valkey.sh}
     secrets: [credentials]
     volumes: ["records:/data"]
-    tmpfs: [/tmp]
     read_only: true
     cap_drop: [ALL]
     restart: unless-stopped
+
+configs:
+  start-valkey: {file: kubernetes/start-valkey.sh}
 
 secrets:
   tokens: {file: secrets/tokens}

@@ -22,10 +22,14 @@ spec:
           image: valkey/valkey:8
           command:
             - sh
-            - -c
-            - >-
-              sed -n 's/^password=/requirepass /p' /etc/coopd/credentials > /tmp/valkey.conf &&
-              exec valkey-server /tmp/valkey.conf --maxmemory 2gb --maxmemory-policy allkeys-lru --save ''
+            - /opt/coopd/start-valkey.sh
+            - /etc/coopd/credentials
+            - --maxmemory
+            - 2gb
+            - --maxmemory-policy
+            - allkeys-lru
+            - --save
+            - ""
           ports:
             - {name: valkey, containerPort: 6379}
           livenessProbe:
@@ -42,7 +46,7 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: credentials, mountPath: /etc/coopd, readOnly: true}
-            - {name: tmp, mountPath: /tmp}
+            - {name: script, mountPath: /opt/coopd, readOnly: true}
       volumes:
         # Not the signing keys: the store must be unable to forge a record.
         - name: credentials
@@ -50,8 +54,9 @@ spec:
             secretName: coopd
             defaultMode: 288 # 0440
             items: [{key: credentials, path: credentials}]
-        - name: tmp
-          emptyDir: {medium: Memory, sizeLimit: 1Mi}
+        # kustomization.yaml makes this from start-valkey.sh.
+        - name: script
+          configMap: {name: coopd-start-valkey}
 ---
 apiVersion: v1
 kind: Service

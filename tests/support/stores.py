@@ -52,8 +52,8 @@ class Store:
     def __init__(self, credentials=None):
         self.home = Path(tempfile.mkdtemp(prefix="coopd-store-"))
         self.credentials = []
-        if credentials:
-            (self.home / "credentials").write_text(credentials)
+        if credentials is not None:
+            (self.home / "credentials").write_bytes(credentials.encode())
             self.credentials = ["--shared-credentials-file", self.home / "credentials"]
 
     @property

@@ -127,9 +127,10 @@ bool coop_fields_check(const CoopFields *fields, const char *const *known)
 
 bool coop_fields_require(const CoopFields *fields, const char *name, const char *example)
 {
-    return coop_json_member(fields->object, name) ||
-           coop_fail_field(fields->problem, COOP_CODE_MISSING_FIELD, fields->pointer, name,
-                           "required, for example %s", example);
+    if (!coop_json_member(fields->object, name))
+        return coop_fail_field(fields->problem, COOP_CODE_MISSING_FIELD, fields->pointer, name,
+                               "required, for example %s", example);
+    return true;
 }
 
 bool coop_value_integer(const cJSON *value, int64_t *integer)

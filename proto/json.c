@@ -34,7 +34,9 @@ static bool check_unicode_escape(const Document *document, size_t backslash)
     for (size_t i = 0; i < 4; i++)
         if (backslash + 2 + i >= document->size || !isxdigit((unsigned char)digits[i]))
             return fail_at(document, backslash, "\\u needs four hex digits");
-    return memcmp(digits, "0000", 4) != 0 || fail_at(document, backslash, "a string cannot hold \\u0000");
+    if (memcmp(digits, "0000", 4) != 0)
+        return true;
+    return fail_at(document, backslash, "a string cannot hold \\u0000");
 }
 
 /* What to say of a character that people put between values and JSON does not allow. */
@@ -97,7 +99,9 @@ static bool check_encoding(const Document *document)
         return fail_at(document, (size_t)(nul - document->text),
                        "a NUL byte, as in UTF-16 text; save it as UTF-8");
     size_t valid = coop_utf8_valid_prefix(document->text, document->size);
-    return valid == document->size || fail_at(document, valid, "the text is not UTF-8; save it as UTF-8");
+    if (valid == document->size)
+        return true;
+    return fail_at(document, valid, "the text is not UTF-8; save it as UTF-8");
 }
 
 cJSON *coop_json_parse(const char *text, size_t size, CoopProblem *problem)
@@ -195,4 +199,17 @@ void coop_json_bool(CoopJsonWriter *json, cJSON *parent, const char *name, bool 
 char *coop_json_print(const CoopJsonWriter *json)
 {
     return json->failed ? NULL : cJSON_PrintUnformatted(json->root);
+}
+
+char *coop_problem_print(const CoopProblem *problem)
+{
+    AUTO_JSON_WRITER CoopJsonWriter json = coop_json_start();
+    coop_json_number(&json, json.root, "status", coop_code_status(problem->code));
+    coop_json_string(&json, json.root, "code", coop_code_name(problem->code));
+    coop_json_string(&json, json.root, "detail", problem->detail);
+    if (problem->field[0])
+        coop_json_string(&json, json.root, "field", problem->field);
+    if (problem->log)
+        coop_json_string(&json, json.root, "log", problem->log);
+    return coop_json_print(&json);
 }

@@ -43,3 +43,6 @@ void coop_json_bool(CoopJsonWriter *json, cJSON *parent, const char *name, bool 
 
 /* Compact text for the caller to free, or NULL if any step failed. */
 char *coop_json_print(const CoopJsonWriter *json);
+
+/* The application/problem+json body, or NULL without memory. */
+char *coop_problem_print(const CoopProblem *problem);

@@ -1,8 +1,8 @@
 #include "proto/problem.h"
 
-#include "proto/json.h"
 #include "proto/utf8.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -110,17 +110,4 @@ CoopCode coop_code_named(const char *name)
         if (strcmp(codes[code].name, name) == 0)
             return (CoopCode)code;
     return COOP_CODE_NONE;
-}
-
-char *coop_problem_print(const CoopProblem *problem)
-{
-    AUTO_JSON_WRITER CoopJsonWriter json = coop_json_start();
-    coop_json_number(&json, json.root, "status", coop_code_status(problem->code));
-    coop_json_string(&json, json.root, "code", coop_code_name(problem->code));
-    coop_json_string(&json, json.root, "detail", problem->detail);
-    if (problem->field[0])
-        coop_json_string(&json, json.root, "field", problem->field);
-    if (problem->log)
-        coop_json_string(&json, json.root, "log", problem->log);
-    return coop_json_print(&json);
 }

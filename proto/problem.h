@@ -53,6 +53,3 @@ unsigned coop_code_status(CoopCode code);
 const char *coop_code_name(CoopCode code);
 /* COOP_CODE_NONE for a name that this version does not know. */
 CoopCode coop_code_named(const char *name);
-
-/* The application/problem+json body, or NULL without memory. */
-char *coop_problem_print(const CoopProblem *problem);

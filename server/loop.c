@@ -14,21 +14,21 @@ void handle_close(void *handle)
 
 static void on_closed(uv_handle_t *handle)
 {
-    Farewell *farewell = handle->data;
-    if (--farewell->open_handles == 0)
-        free(farewell->object);
+    Closing *closing = handle->data;
+    if (--closing->open_handles == 0)
+        free(closing->object);
 }
 
-void handles_close_and_free(Farewell *farewell, void *object, uv_handle_t *const *handles)
+void handles_close_and_free(Closing *closing, void *object, uv_handle_t *const *handles)
 {
-    *farewell = (Farewell){.object = object};
+    *closing = (Closing){.object = object};
     for (; *handles; handles++) {
         if (!is_open(*handles))
             continue;
-        farewell->open_handles++;
-        (*handles)->data = farewell;
+        closing->open_handles++;
+        (*handles)->data = closing;
         uv_close(*handles, on_closed);
     }
-    if (farewell->open_handles == 0)
+    if (closing->open_handles == 0)
         free(object);
 }

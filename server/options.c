@@ -222,7 +222,9 @@ static bool read_variable(Parser *parser, const Option *option)
     for (char *item; (item = strsep(&rest, option->kind == KIND_LIST ? "," : ""));)
         if ((*(item = coop_trim(item)) || option->kind != KIND_LIST) && !set(parser, option, item))
             return false;
-    return copy || coop_fail_memory(parser->problem);
+    if (!copy)
+        return coop_fail_memory(parser->problem);
+    return true;
 }
 
 static bool check_lists(const Options *options, CoopProblem *problem)

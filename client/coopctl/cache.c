@@ -1,7 +1,7 @@
 /* cache list, show, verify and prune. Records are immutable files, so all are safe beside running daemons. */
 #include "client/coopctl/commands.h"
+#include "client/coopctl/listing.h"
 #include "client/coopctl/present.h"
-#include "client/coopctl/shelf.h"
 #include "client/lib/artifact.h"
 #include "client/lib/client.h"
 #include "proto/host/locations.h"
@@ -54,22 +54,22 @@ static CoopError *find_directory(Session *session, char **directory)
                            : error_argument("this user has no home directory; give --cache-dir");
 }
 
-static CoopError *with_cache(Session *session, CoopError *(*action)(Session *, const Shelf *))
+static CoopError *with_cache(Session *session, CoopError *(*action)(Session *, const Listing *))
 {
     AUTO_FREE char *directory = NULL;
     CoopError *error = find_directory(session, &directory);
-    AUTO_SHELF Shelf shelf = {.directory = directory};
-    return error || (error = shelf_load(&shelf)) ? error : action(session, &shelf);
+    AUTO_LISTING Listing listing = {.directory = directory};
+    return error || (error = listing_load(&listing)) ? error : action(session, &listing);
 }
 
 CoopError *command_cache_list(Session *session)
 {
-    return with_cache(session, shelf_list);
+    return with_cache(session, listing_print);
 }
 
-static CoopError *verify(Session *session, const Shelf *shelf)
+static CoopError *verify(Session *session, const Listing *listing)
 {
-    return shelf_verify(session, shelf, session->arguments.options[OPTION_REPAIR]);
+    return listing_verify(session, listing, session->arguments.options[OPTION_REPAIR]);
 }
 
 CoopError *command_cache_verify(Session *session)
@@ -77,22 +77,22 @@ CoopError *command_cache_verify(Session *session)
     return with_cache(session, verify);
 }
 
-static CoopError *show(Session *session, const Shelf *shelf)
+static CoopError *show(Session *session, const Listing *listing)
 {
     const char *prefix = session->arguments.words[0];
-    const Shelved *found = NULL;
-    for (size_t i = 0; i < shelf->count; i++) {
-        if (strncasecmp(coop_digest_hex(&shelf->files[i].key).text, prefix, strlen(prefix)) != 0)
+    const ListedFile *found = NULL;
+    for (size_t i = 0; i < listing->count; i++) {
+        if (strncasecmp(coop_digest_hex(&listing->files[i].key).text, prefix, strlen(prefix)) != 0)
             continue;
         if (found)
             return error_argument("several keys begin with \"%s\"; give more digits", prefix);
-        found = &shelf->files[i];
+        found = &listing->files[i];
     }
     if (!found)
         return error_new(COOP_ERROR_NOT_FOUND, "not_found", "no key in %s begins with \"%.80s\"",
-                         shelf->directory, prefix);
+                         listing->directory, prefix);
     const char *damage = NULL;
-    AUTO_ARTIFACT CoopArtifact *artifact = shelf_open(shelf, found, &damage);
+    AUTO_ARTIFACT CoopArtifact *artifact = listing_open(listing, found, &damage);
     if (damage)
         return error_new(COOP_ERROR_PROTOCOL, "damaged", "%s: %s; `coopctl cache verify --repair` removes it",
                          found->path, damage);
@@ -120,7 +120,7 @@ static CoopError *read_limits(const char *const *options, uint64_t *size, uint64
     return NULL;
 }
 
-static CoopError *prune(Session *session, const Shelf *shelf)
+static CoopError *prune(Session *session, const Listing *listing)
 {
     uint64_t size = 0;
     uint64_t age_ms = 0;
@@ -128,8 +128,8 @@ static CoopError *prune(Session *session, const Shelf *shelf)
     if (error)
         return error;
     CoopPruned aged = {0};
-    for (size_t i = 0; i < shelf->count; i++) {
-        const Shelved *file = &shelf->files[i];
+    for (size_t i = 0; i < listing->count; i++) {
+        const ListedFile *file = &listing->files[i];
         if (size > 0 && difftime(time(NULL), file->used.tv_sec) * 1000 <= (double)age_ms)
             continue;
         if (unlink(file->path) != 0 && errno != ENOENT)
@@ -138,8 +138,8 @@ static CoopError *prune(Session *session, const Shelf *shelf)
         aged.removed_bytes += file->size;
     }
     CoopPruned pruned;
-    if (!coop_cache_prune(shelf->directory, size, size, NULL, &pruned))
-        return error_file("prune", shelf->directory);
+    if (!coop_cache_prune(listing->directory, size, size, NULL, &pruned))
+        return error_file("prune", listing->directory);
 
     size_t removed = aged.removed_files + pruned.removed_files;
     size_t removed_bytes = aged.removed_bytes + pruned.removed_bytes;
@@ -149,7 +149,7 @@ static CoopError *prune(Session *session, const Shelf *shelf)
     else
         fprintf(session->report, "Removed %s (%s) from %s; kept %s (%s)\n",
                 phrase_count(removed, "record").text, phrase_size((double)removed_bytes).text,
-                shelf->directory, phrase_count(pruned.kept_files, "record").text,
+                listing->directory, phrase_count(pruned.kept_files, "record").text,
                 phrase_size((double)pruned.kept_bytes).text);
     return NULL;
 }

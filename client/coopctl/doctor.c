@@ -15,7 +15,7 @@
 
 enum { THREADS = 128, LOW_SPACE = 256 << 20 };
 
-typedef enum Verdict { OK, SKIP, WARN, FAIL } Verdict;
+typedef enum Grade { OK, SKIP, WARN, FAIL } Grade;
 
 typedef struct Doctor {
     Session *session;
@@ -36,10 +36,10 @@ static const char KERNEL[] = "#include <coop.h>\n"
 
 /* `advice` may be NULL. */
 PRINTF_LIKE(5)
-static void report(Doctor *doctor, const char *check, Verdict verdict, const char *advice, const char *format,
+static void report(Doctor *doctor, const char *check, Grade grade, const char *advice, const char *format,
                    ...)
 {
-    static const char *const verdicts[] = {"ok", "skip", "warn", "fail"};
+    static const char *const grades[] = {"ok", "skip", "warn", "fail"};
     char detail[2048];
     va_list arguments;
     va_start(arguments, format);
@@ -47,15 +47,15 @@ static void report(Doctor *doctor, const char *check, Verdict verdict, const cha
     va_end(arguments);
 
     Session *session = doctor->session;
-    session->failed |= verdict == FAIL;
+    session->failed |= grade == FAIL;
     cJSON *entry = coop_json_object(&doctor->json, doctor->checks, NULL);
     coop_json_string(&doctor->json, entry, "check", check);
-    coop_json_string(&doctor->json, entry, "verdict", verdicts[verdict]);
+    coop_json_string(&doctor->json, entry, "verdict", grades[grade]);
     coop_json_string(&doctor->json, entry, "detail", detail);
     coop_json_string(&doctor->json, entry, "advice", advice);
     if (session->json)
         return;
-    fprintf(session->report, "%-5s %-8s %s\n", verdicts[verdict], check, detail);
+    fprintf(session->report, "%-5s %-8s %s\n", grades[grade], check, detail);
     if (advice)
         fprintf(session->report, "%15s%s\n", "", advice);
     fflush(session->report);
@@ -136,18 +136,9 @@ static bool check_toolkits(Doctor *doctor)
     return false;
 }
 
-/* The daemon may be another user's or on another host, so its own count is the best witness. */
-static bool has_failed_to_write(Doctor *doctor)
+static void check_disk(Doctor *doctor, const cJSON *tier, bool available)
 {
-    static const char series[] = "\ncoopd_tier_writes_total{tier=\"disk\",outcome=\"fault\"}";
-    AUTO_FREE char *metrics = NULL;
-    coop_get(doctor->session->client, "/metrics", &metrics, NULL);
-    const char *line = metrics ? strstr(metrics, series) : NULL;
-    return line && strtod(line + sizeof series - 1, NULL) > 0;
-}
-
-static void check_disk(Doctor *doctor, const char *directory, bool available)
-{
+    const char *directory = member_text(tier, "directory");
     static const char advice[] =
         "Make room there or make it writable, or set COOPD_CACHE_DIR and restart coopd.";
     struct statvfs space;
@@ -157,7 +148,7 @@ static void check_disk(Doctor *doctor, const char *directory, bool available)
     if (doctor->endpoint->automatic &&
         !(coop_make_directories(directory, 0700) && access(directory, W_OK | X_OK) == 0))
         report(doctor, "cache", WARN, advice, "cannot write to %s: %s", directory, error_reason(errno));
-    else if (!available || has_failed_to_write(doctor))
+    else if (!available || member_number(tier, "failed_writes") > 0)
         report(doctor, "cache", WARN, advice, "the daemon has failed to use %s", directory);
     else if (room >= 0)
         report(doctor, "cache", room < LOW_SPACE ? WARN : OK, room < LOW_SPACE ? advice : NULL,
@@ -173,7 +164,7 @@ static void check_tiers(Doctor *doctor)
         const char *name = member_text(tier, "name");
         bool available = !cJSON_IsFalse(coop_json_member(tier, "available"));
         if (strcmp(name, "disk") == 0)
-            check_disk(doctor, member_text(tier, "directory"), available);
+            check_disk(doctor, tier, available);
         else if (!available)
             report(doctor, "cache", WARN,
                    "The daemon's log says why. Until it is back, requests cost more time.",
@@ -197,8 +188,8 @@ static void check_driver(Doctor *doctor)
 {
     const Gpu *gpu = &doctor->gpu;
     if (gpu->state == GPU_READY)
-        report(doctor, "driver", OK, NULL, "runs CUDA %d.%d on %s (%s)", gpu->cuda_major, gpu->cuda_minor,
-               gpu->name, gpu->arch);
+        report(doctor, "driver", OK, NULL, "runs CUDA %u.%u on %s (%s)", gpu->driver.cuda.major,
+               gpu->driver.cuda.minor, gpu->name, gpu->arch);
     else if (gpu->state == GPU_BROKEN)
         report(doctor, "driver", FAIL, "See whether nvidia-smi works; after a driver update, reboot.", "%s",
                gpu->failure);
@@ -245,7 +236,7 @@ static void check_kernel(Doctor *doctor, const CoopArtifact *cubin)
         data[i] = i + 1;
     if (!gpu_run(gpu,
                  &(GpuLaunch){coop_artifact_data(cubin, NULL), "doctor", 1, THREADS, data, sizeof data})) {
-        bool too_new = strtol(coop_artifact_info(cubin)->nvrtc, NULL, 10) > gpu->cuda_major;
+        bool too_new = strtoul(coop_artifact_info(cubin)->nvrtc, NULL, 10) > gpu->driver.cuda.major;
         report(doctor, "kernel", FAIL,
                too_new ? "The toolkit is newer than the driver: update the driver, or name an older toolkit "
                          "in COOPD_TOOLKIT."

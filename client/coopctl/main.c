@@ -10,7 +10,7 @@ enum {
     COMMON = TAKES(HELP) | TAKES(JSON) | TAKES(OUTPUT),
     DAEMON = COMMON | TAKES(ENDPOINT) | TAKES(TIMEOUT) | TAKES(TOOLKIT),
     REQUEST = DAEMON | TAKES(FIELDS) | TAKES(HEADER),
-    CATALOGUE = DAEMON | TAKES(FIELDS) | TAKES(JOBS) | TAKES(SKIP_INVALID) | TAKES(DRY_RUN) | TAKES(QUIET),
+    REQUEST_LIST = DAEMON | TAKES(FIELDS) | TAKES(JOBS) | TAKES(SKIP_INVALID) | TAKES(DRY_RUN) | TAKES(QUIET),
     CACHE = DAEMON | TAKES(CACHE_DIR),
 };
 
@@ -31,12 +31,12 @@ typedef struct Command {
     "Every field of a request is a flag; `coopctl primitives OP` lists them. Flags override the file.\n"     \
     "With several --op, a field belongs to the --op before it, or to all if it comes before the first.\n\n"
 
-#define CATALOGUE_HELP                                                                                       \
-    "A catalogue is JSON: a request, a list of them, one a line (as COOP_TRACE writes), or a group such "    \
+#define REQUEST_LIST_HELP                                                                                    \
+    "A request list is JSON: a request, a list of them, one a line (as COOP_TRACE writes), or a group such " \
     "as\n"                                                                                                   \
     "  {\"arch\": \"sm_90\", \"sweep\": {\"dtype\": [\"int32\", \"float32\"], \"block_dim\": [128, 256]},\n" \
     "   \"requests\": [{\"op\": \"sum\"}, {\"op\": \"exclusive_sum\"}]}\n"                                   \
-    "A field given as a flag replaces the catalogue's, and sweeps if it is a list: --arch sm_80,sm_90\n"
+    "A field given as a flag replaces the request list's, and sweeps if it is a list: --arch sm_80,sm_90\n"
 
 static const Command commands[] = {
     {"compile", "[FILE|-] [--FIELD VALUE]...", 0, 1, REQUEST, STARTS_DAEMON | WRITES_CODE, command_compile,
@@ -57,10 +57,10 @@ static const Command commands[] = {
     {"stop", "", 0, 0, DAEMON, 0, command_stop, "end the local daemon, once its work is done", ""},
     {"doctor", "", 0, 0, DAEMON, STARTS_DAEMON, command_doctor,
      "check socket, toolkit, cache and driver, and run a kernel", "It exits with 1 if a check fails.\n"},
-    {"warm", "CATALOGUE... [--FIELD VALUE,...]...", 1, ANY, CATALOGUE, STARTS_DAEMON, command_warm,
-     "compile a catalogue into the daemon's caches", CATALOGUE_HELP},
-    {"pack create", "DIR CATALOGUE... [--FIELD VALUE,...]...", 2, ANY, CATALOGUE, STARTS_DAEMON,
-     command_pack_create, "compile a catalogue into a new or existing pack", CATALOGUE_HELP},
+    {"warm", "REQUESTS... [--FIELD VALUE,...]...", 1, ANY, REQUEST_LIST, STARTS_DAEMON, command_warm,
+     "compile a request list into the daemon's caches", REQUEST_LIST_HELP},
+    {"pack create", "DIR REQUESTS... [--FIELD VALUE,...]...", 2, ANY, REQUEST_LIST, STARTS_DAEMON,
+     command_pack_create, "compile a request list into a new or existing pack", REQUEST_LIST_HELP},
     {"pack list", "DIR", 1, 1, COMMON, 0, command_pack_list, "list a pack's records", ""},
     {"pack verify", "DIR", 1, 1, COMMON, 0, command_pack_verify, "check a pack's records and their places",
      ""},

@@ -43,30 +43,23 @@ static void print_tier(FILE *out, const cJSON *tier)
     fputc('\n', out);
 }
 
-/* How many answers came from each source, out of the Prometheus text. */
-static void print_answers(FILE *out, const char *metrics)
+/* How many answers came from each source. */
+static void print_answers(FILE *out, const cJSON *answers)
 {
-    static const char series[] = "\ncoopd_answers_total{source=\"";
-    const char *separator = "answers   ";
-    for (const char *line = metrics; (line = strstr(line, series));) {
-        line += sizeof series - 1;
-        fprintf(out, "%s%.0f %.*s", separator, strtod(strchrnul(line, ' '), NULL), (int)strcspn(line, "\""),
-                line);
-        separator = ", ";
-    }
-    fputs(*separator == ',' ? "\n" : "", out);
+    for (const cJSON *source = cJSON_IsObject(answers) ? answers->child : NULL; source; source = source->next)
+        fprintf(out, "%s%.0f %s%s", source == answers->child ? "answers   " : ", ", source->valuedouble,
+                source->string, source->next ? "" : "\n");
 }
 
 CoopError *command_status(Session *session)
 {
     AUTO_JSON cJSON *info = NULL;
-    AUTO_FREE char *metrics = NULL;
     AUTO_ERROR CoopError *error = session_get(session, "/v1/info", &info);
     if (error && error->status == COOP_ERROR_UNREACHABLE)
         return error_new(error->status, error->code, "no daemon answers: %s", error->message);
     if (!error && session->json)
         return session_print_json(session, info);
-    if (error || coop_get(session->client, "/metrics", &metrics, &error) != COOP_OK)
+    if (error)
         return TAKE(error);
 
     FILE *out = session->report;
@@ -84,7 +77,7 @@ CoopError *command_status(Session *session)
     fprintf(out, "sandbox   %s: %s\n",
             cJSON_IsTrue(coop_json_member(sandbox, "enforced")) ? "enforced" : "not enforced",
             member_text(sandbox, "detail"));
-    print_answers(out, metrics);
+    print_answers(out, coop_json_member(info, "answers"));
     return NULL;
 }
 

@@ -1,7 +1,7 @@
-/* warm and pack create: a catalogue's requests, sent in parallel. */
-#include "client/coopctl/catalogue.h"
+/* warm and pack create: a request list's requests, sent in parallel. */
 #include "client/coopctl/commands.h"
 #include "client/coopctl/progress.h"
+#include "client/coopctl/request_list.h"
 #include "client/lib/artifact.h"
 #include "client/lib/process.h"
 #include "client/lib/request.h"
@@ -16,7 +16,7 @@ enum { MOST_JOBS = 256, MOST_FAILURES_SHOWN = 20 };
 
 typedef struct Batch {
     Session *session;
-    const Catalogue *catalogue;
+    const RequestList *list;
     const char *pack; /* NULL when only warming */
 
     pthread_mutex_t lock; /* guards the rest */
@@ -82,8 +82,8 @@ static void *work(void *context)
 {
     Batch *batch = context;
     pthread_mutex_lock(&batch->lock);
-    while (!batch->fatal && batch->started < batch->catalogue->count) {
-        const Entry *entry = &batch->catalogue->entries[batch->started++];
+    while (!batch->fatal && batch->started < batch->list->count) {
+        const Entry *entry = &batch->list->entries[batch->started++];
         pthread_mutex_unlock(&batch->lock);
         bool compiled = false;
         AUTO_ERROR CoopError *error = send_entry(batch, entry, &compiled);
@@ -105,7 +105,7 @@ static void run_threads(Batch *batch, size_t jobs)
 {
     pthread_t threads[MOST_JOBS];
     size_t count = 0;
-    while (count + 1 < jobs && count + 1 < batch->catalogue->count &&
+    while (count + 1 < jobs && count + 1 < batch->list->count &&
            pthread_create(&threads[count], NULL, work, batch) == 0)
         count++;
     work(batch);
@@ -169,13 +169,13 @@ static CoopError *summarize(Batch *batch)
     return NULL;
 }
 
-static CoopError *run_catalogue(Session *session, const char *pack)
+static CoopError *run_list(Session *session, const char *pack)
 {
     const char *const *options = session->arguments.options;
-    AUTO_CATALOGUE Catalogue catalogue = {0};
-    CoopError *error = catalogue_read(&session->arguments, pack ? 1 : 0, &catalogue);
-    for (size_t i = 0; !error && options[OPTION_DRY_RUN] && i < catalogue.count; i++)
-        fprintf(session->report, "%s\n", catalogue.entries[i].json);
+    AUTO_REQUEST_LIST RequestList list = {0};
+    CoopError *error = request_list_read(&session->arguments, pack ? 1 : 0, &list);
+    for (size_t i = 0; !error && options[OPTION_DRY_RUN] && i < list.count; i++)
+        fprintf(session->report, "%s\n", list.entries[i].json);
     size_t jobs = 0;
     if (error || options[OPTION_DRY_RUN] || (error = choose_jobs(session, &jobs)))
         return error;
@@ -183,10 +183,10 @@ static CoopError *run_catalogue(Session *session, const char *pack)
     if (pack && !(inside && coop_make_directories(pack, 0777) && access(inside, W_OK) == 0))
         return error_file("write the pack", pack);
 
-    qsort(catalogue.entries, catalogue.count, sizeof *catalogue.entries, by_architecture);
-    Batch batch = {session, &catalogue, pack, PTHREAD_MUTEX_INITIALIZER, .report = coop_json_start()};
+    qsort(list.entries, list.count, sizeof *list.entries, by_architecture);
+    Batch batch = {session, &list, pack, PTHREAD_MUTEX_INITIALIZER, .report = coop_json_start()};
     batch.failures = coop_json_array(&batch.report, batch.report.root, "failures");
-    batch.progress = progress_start(catalogue.count, options[OPTION_QUIET]);
+    batch.progress = progress_start(list.count, options[OPTION_QUIET]);
     run_threads(&batch, jobs);
     progress_erase(&batch.progress);
     error = batch.fatal ? batch.fatal : summarize(&batch);
@@ -196,10 +196,10 @@ static CoopError *run_catalogue(Session *session, const char *pack)
 
 CoopError *command_warm(Session *session)
 {
-    return run_catalogue(session, NULL);
+    return run_list(session, NULL);
 }
 
 CoopError *command_pack_create(Session *session)
 {
-    return run_catalogue(session, session->arguments.words[0]);
+    return run_list(session, session->arguments.words[0]);
 }

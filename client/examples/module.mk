@@ -1,6 +1,6 @@
 $(BUILD)/obj/client/examples/%.o: CPPFLAGS += $(CUDA_CFLAGS)
 
-$(BUILD)/demo: $(call objects,client/examples/demo.c client/gpu/gpu.c) $(BUILD)/libcoopclient.so
+$(BUILD)/demo: $(call objects,client/examples/demo.c client/gpu/gpu.c proto/host/driver.c) $(BUILD)/libcoopclient.so
 	$(LINK) $(filter %.o,$^) -L$(BUILD) -lcoopclient -Wl,-rpath,'$$ORIGIN' $(CUDA_LIBS) -o $@
 
 TEST_PROGRAMS += $(BUILD)/demo

@@ -1,15 +1,13 @@
-/* Runs one kernel on the first GPU, for `coopctl doctor` and the demo. The driver is loaded at run time, so
- * both build and start without it. */
+/* Runs one kernel on the first GPU, for `coopctl doctor` and the demo. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "proto/host/driver.h"
 
 typedef enum GpuState { GPU_READY, GPU_NO_DRIVER, GPU_NO_DEVICE, GPU_BROKEN } GpuState;
 
 typedef struct Gpu {
     GpuState state;
-    int cuda_major, cuda_minor; /* the newest CUDA that the driver runs */
+    CoopDriver driver; /* unless there is none */
     char name[128];
     char arch[16];     /* such as "sm_90" */
     char failure[256]; /* why it is not ready, or why the last run failed */

@@ -1,4 +1,4 @@
-/* COOP_TRACE: the requests that were answered, one JSON object a line, which is a catalogue for coopctl.
+/* COOP_TRACE: the requests that were answered, one JSON object a line, which is a request list for coopctl.
  * Many processes can append to one file. A repeated line is harmless, and happens only when they race. */
 #pragma once
 

@@ -28,7 +28,7 @@ struct Flight {
     uint64_t pending_since_ms;
     TAILQ_HEAD(, Lookup) waiters;
     uv_timer_t timer;
-    Farewell farewell;
+    Closing closing;
 };
 
 static void free_maker(Maker *maker)
@@ -45,7 +45,7 @@ static void remember(Cache *cache, CoopRecord *record)
 }
 
 /* Ends the flight, and answers whoever still waits. */
-static void land(Flight *flight, CoopRecord *record, const CoopProblem *problem)
+static void end_flight(Flight *flight, CoopRecord *record, const CoopProblem *problem)
 {
     Cache *cache = flight->cache;
     if (flight->query.will_compile)
@@ -67,7 +67,7 @@ static void land(Flight *flight, CoopRecord *record, const CoopProblem *problem)
     }
     free_maker(flight->maker);
     coop_record_unref(flight->record);
-    handles_close_and_free(&flight->farewell, flight, HANDLES(&flight->timer));
+    handles_close_and_free(&flight->closing, flight, HANDLES(&flight->timer));
 }
 
 static void on_filled(void *context, TierOutcome outcome, CoopRecord *none)
@@ -76,7 +76,7 @@ static void on_filled(void *context, TierOutcome outcome, CoopRecord *none)
     (void)none;
     Flight *flight = context;
     flight->call = NULL;
-    land(flight, flight->record, NULL);
+    end_flight(flight, flight->record, NULL);
 }
 
 /* The disk is written before the reply, so what a client has been given survives a crash. */
@@ -89,7 +89,7 @@ static void keep(Flight *flight, CoopRecord *record)
     if (flight->stage != SOURCE_DISK)
         flight->call = runner_put(runners[SOURCE_DISK], record, on_filled, flight);
     if (!flight->call)
-        land(flight, record, NULL);
+        end_flight(flight, record, NULL);
 }
 
 void cache_made(Maker *maker, CoopRecord *record, const CoopProblem *problem)
@@ -98,7 +98,7 @@ void cache_made(Maker *maker, CoopRecord *record, const CoopProblem *problem)
     if (record)
         keep(maker->flight, record);
     else
-        land(maker->flight, NULL, problem);
+        end_flight(maker->flight, NULL, problem);
 }
 
 static void make(Flight *flight)
@@ -107,7 +107,7 @@ static void make(Flight *flight)
     flight->stage = SOURCE_COMPILED;
     flight->making = flight->maker && flight->maker->start(flight->maker, &problem);
     if (!flight->making)
-        land(flight, NULL, flight->maker ? &problem : NULL);
+        end_flight(flight, NULL, flight->maker ? &problem : NULL);
 }
 
 static void on_tier_answer(void *context, TierOutcome outcome, CoopRecord *record);
@@ -154,7 +154,7 @@ static void on_tier_answer(void *context, TierOutcome outcome, CoopRecord *recor
     }
 }
 
-static Flight *take_off(Cache *cache, Lookup *lookup)
+static Flight *start_flight(Cache *cache, Lookup *lookup)
 {
     Flight *flight = malloc(sizeof *flight);
     if (!flight)
@@ -176,10 +176,10 @@ static Flight *take_off(Cache *cache, Lookup *lookup)
     return flight;
 }
 
-static bool board(Cache *cache, Lookup *lookup)
+static bool join_or_start_flight(Cache *cache, Lookup *lookup)
 {
     TableEntry *entry = lookup->query.has_key ? table_find(&cache->flights, &lookup->query.key) : NULL;
-    lookup->flight = entry ? CONTAINER_OF(entry, Flight, entry) : take_off(cache, lookup);
+    lookup->flight = entry ? CONTAINER_OF(entry, Flight, entry) : start_flight(cache, lookup);
     free_maker(TAKE(lookup->maker));
     if (lookup->flight)
         TAILQ_INSERT_TAIL(&lookup->flight->waiters, lookup, link);
@@ -193,18 +193,23 @@ static void on_pack_answer(void *context, TierOutcome outcome, CoopRecord *recor
     lookup->pack_call = NULL;
     if (outcome == TIER_HIT)
         remember(cache, record);
-    /* A flight for this key may have landed meanwhile. */
+    /* A flight for this key may have ended meanwhile. */
     else if (lookup->query.has_key)
         record = cache_recall(cache, &lookup->query.key);
     if (record) {
         AUTO_RECORD CoopRecord *held = coop_record_ref(record);
         free_maker(TAKE(lookup->maker));
         lookup->done(lookup, held, outcome == TIER_HIT ? SOURCE_PACK : SOURCE_MEMORY, NULL);
-    } else if (!board(cache, lookup)) {
+    } else if (!join_or_start_flight(cache, lookup)) {
         CoopProblem problem = {0};
         coop_fail_memory(&problem);
         lookup->done(lookup, NULL, SOURCE_COMPILED, &problem);
     }
+}
+
+bool cache_has_packs(const Cache *cache)
+{
+    return runner_is_available(cache->runners[SOURCE_PACK]);
 }
 
 bool cache_lookup(Cache *cache, Lookup *lookup)
@@ -213,7 +218,7 @@ bool cache_lookup(Cache *cache, Lookup *lookup)
     lookup->cache = cache;
     /* Before joining, since what a pack may answer depends on the asker's linker. */
     lookup->pack_call = runner_get(cache->runners[SOURCE_PACK], &lookup->query, on_pack_answer, lookup);
-    return lookup->pack_call || board(cache, lookup);
+    return lookup->pack_call || join_or_start_flight(cache, lookup);
 }
 
 void cache_cancel(Lookup *lookup)
@@ -226,7 +231,7 @@ void cache_cancel(Lookup *lookup)
     TAILQ_REMOVE(&flight->waiters, lookup, link);
     bool needless = flight->cache && TAILQ_EMPTY(&flight->waiters) && !flight->record;
     if (needless && (!flight->making || flight->maker->withdraw(flight->maker)))
-        land(flight, NULL, NULL);
+        end_flight(flight, NULL, NULL);
 }
 
 CoopRecord *cache_recall(Cache *cache, const CoopDigest *key)
@@ -247,7 +252,9 @@ static bool add_tier(Cache *cache, Source source, Tier *tier, CoopProblem *probl
 {
     cache->runners[source] =
         runner_new(cache->loop, tier, source == SOURCE_SHARED, &cache->metrics->tiers[source]);
-    return cache->runners[source] || (problem->code == COOP_CODE_NONE && coop_fail_memory(problem));
+    if (!cache->runners[source] && problem->code == COOP_CODE_NONE)
+        coop_fail_memory(problem);
+    return cache->runners[source] != NULL;
 }
 
 Cache *cache_new(uv_loop_t *loop, const CacheConfig *config, Metrics *metrics, CoopProblem *problem)
@@ -275,7 +282,7 @@ bool cache_free(Cache *cache)
     if (!cache)
         return true;
     while (!LIST_EMPTY(&cache->all_flights))
-        land(LIST_FIRST(&cache->all_flights), NULL, NULL);
+        end_flight(LIST_FIRST(&cache->all_flights), NULL, NULL);
     bool freed = true;
     for (int tier = 0; tier < TIER_COUNT; tier++)
         freed &= runner_free(cache->runners[tier]);

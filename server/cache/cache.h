@@ -53,6 +53,9 @@ Cache *cache_new(uv_loop_t *loop, const CacheConfig *config, Metrics *metrics, C
 /* No lookup may be left, nor a maker at work. False if a thread is stuck in a tier. */
 bool cache_free(Cache *cache);
 
+/* False too while they are skipped. */
+bool cache_has_packs(const Cache *cache);
+
 /* The memory tier alone. The record is lent until the next call on the cache. A miss is not counted. */
 CoopRecord *cache_recall(Cache *cache, const CoopDigest *key);
 /* The other tiers, and then the maker. False, with nothing kept, if memory ran out. */

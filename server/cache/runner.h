@@ -1,23 +1,20 @@
 /* Drives one blocking tier from the loop, so that whatever the tier does, it costs a request one deadline at
- * most. After a fault the tier is skipped, and asked in the background, less and less often, until it
- * answers. */
+ * most. After a fault its breaker has the tier skipped. */
 #pragma once
 
-#include "server/cache/tier.h"
-#include "server/loop.h"
+#include "server/cache/tier_call.h"
 #include "server/metrics.h"
 
 typedef struct Runner Runner;
-typedef struct TierCall TierCall;
-
-/* Called once, from the loop. For a hit, `record` is lent; it is NULL otherwise, and after a put. */
-typedef void (*TierDone)(void *context, TierOutcome outcome, CoopRecord *record);
 
 /* Takes `tier`, also on failure. A `remote` tier is skipped after any fault, and a local one only when it
  * hangs, since its errors cost no time. */
 Runner *runner_new(uv_loop_t *loop, Tier *tier, bool remote, TierMetrics *metrics);
 /* False if a thread is stuck in the tier, and so nothing was freed. No call may still have a `done`. */
 bool runner_free(Runner *runner);
+
+/* False for NULL, and while the tier is skipped. */
+bool runner_is_available(const Runner *runner);
 
 /* These return NULL, and do not call `done`, if the tier is skipped. A put with no `done` has no deadline. */
 TierCall *runner_get(Runner *runner, const TierQuery *query, TierDone done, void *context);

@@ -10,7 +10,7 @@ enum { READ_SIZE = 64 << 10, LARGEST_REPLY = COOP_RECORD_MAX_SIZE / 2 };
 struct Channel {
     uv_poll_t poll;
     uv_timer_t timer;
-    Farewell farewell;
+    Closing closing;
     int fd;
     const CoopBytes *request;
     size_t sent;
@@ -25,7 +25,7 @@ void channel_abort(Channel *channel)
         return;
     int fd = channel->fd;
     coop_bytes_clear(&channel->reply);
-    handles_close_and_free(&channel->farewell, channel, HANDLES(&channel->poll, &channel->timer));
+    handles_close_and_free(&channel->closing, channel, HANDLES(&channel->poll, &channel->timer));
     close(fd);
 }
 

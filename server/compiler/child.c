@@ -16,7 +16,7 @@ struct Child {
     uv_process_t process;
     uv_timer_t grace;
     uv_work_t sweep;
-    Farewell farewell;
+    Closing closing;
     bool is_zygote;
     bool exited;
     bool released;
@@ -47,7 +47,7 @@ static void choose_environment(bool is_zygote, char **chosen)
 static void free_if_done(Child *child)
 {
     if (child->exited && child->released)
-        handles_close_and_free(&child->farewell, child, HANDLES(&child->process, &child->grace));
+        handles_close_and_free(&child->closing, child, HANDLES(&child->process, &child->grace));
 }
 
 static void sweep(uv_work_t *work)

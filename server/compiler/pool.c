@@ -15,10 +15,11 @@ struct Pool {
     PoolEvents events;
     FairQueue queue;
     TAILQ_HEAD(, Job) active;
+    unsigned active_count;
     TAILQ_HEAD(, Job) displaced; /* from a full queue, and not yet told */
     Profiles profiles;
     uv_idle_t settler;
-    Farewell farewell;
+    Closing closing;
 };
 
 static void settle(void *context);
@@ -28,9 +29,15 @@ static void on_settler(uv_idle_t *idle)
     settle(CONTAINER_OF(idle, Pool, settler));
 }
 
-static void settle_soon(Pool *pool)
+static void report_load(const Pool *pool)
 {
     pool->metrics->queue_depth = pool->queue.count;
+    pool->metrics->jobs_running = pool->active_count;
+}
+
+static void settle_soon(Pool *pool)
+{
+    report_load(pool);
     uv_idle_start(&pool->settler, on_settler);
 }
 
@@ -38,17 +45,17 @@ static void deactivate(Pool *pool, Job *job)
 {
     channel_abort(TAKE(job->channel));
     if (job->pid)
-        profile_end_fork(job->berth->profile, job->pid);
+        profile_end_fork(job->slot->profile, job->pid);
     job->pid = 0;
-    job->berth->used_ms = uv_now(pool->settler.loop);
-    TAKE(job->berth)->jobs--;
+    job->slot->used_ms = uv_now(pool->settler.loop);
+    TAKE(job->slot)->jobs--;
     TAILQ_REMOVE(&pool->active, job, link);
-    pool->metrics->jobs_running--;
+    pool->active_count--;
 }
 
 static void finish(Pool *pool, Job *job, Verdict *verdict)
 {
-    if (job->berth)
+    if (job->slot)
         deactivate(pool, job);
     const char *kind = job->spec.kind == JOB_COMPILE ? "compile" : "link";
     unsigned long elapsed_ms = uv_now(pool->settler.loop) - job->started_ms;
@@ -81,15 +88,15 @@ static void on_reply(void *context, ChannelEnd end, const CoopBytes *reply)
     verdict_read(&verdict, job->spec.kind, end, reply, &pool->config);
     /* A fork dies with its zygote, and then the fault is not this job's. */
     if (verdict.outcome == OUTCOME_DIED)
-        profile_poll(job->berth->profile);
-    if (verdict.outcome != OUTCOME_DIED || profile_state(job->berth->profile) == PROFILE_READY)
+        profile_poll(job->slot->profile);
+    if (verdict.outcome != OUTCOME_DIED || profile_state(job->slot->profile) == PROFILE_READY)
         finish(pool, job, &verdict);
     settle(pool);
 }
 
 static void rescue(Pool *pool, Job *job)
 {
-    const Profile *profile = job->berth->profile;
+    const Profile *profile = job->slot->profile;
     if (profile_state(profile) == PROFILE_STALE) {
         Verdict verdict;
         verdict_stale(&verdict);
@@ -104,54 +111,53 @@ static void rescue(Pool *pool, Job *job)
     }
 }
 
-static Job *first_on(const Pool *pool, const Berth *berth)
+static Job *first_on(const Pool *pool, const ProfileSlot *slot)
 {
     Job *job = TAILQ_FIRST(&pool->active);
-    while (job && job->berth != berth)
+    while (job && job->slot != slot)
         job = TAILQ_NEXT(job, link);
     return job;
 }
 
-static Berth *first_failed(const Pool *pool)
+static ProfileSlot *first_failed(const Pool *pool)
 {
-    Berth *berth = TAILQ_FIRST(&pool->profiles.berths);
-    while (berth && profile_state(berth->profile) <= PROFILE_READY)
-        berth = TAILQ_NEXT(berth, link);
-    return berth;
+    ProfileSlot *slot = TAILQ_FIRST(&pool->profiles.slots);
+    while (slot && profile_state(slot->profile) <= PROFILE_READY)
+        slot = TAILQ_NEXT(slot, link);
+    return slot;
 }
 
 static void clear_failed_profiles(Pool *pool)
 {
-    for (Berth *berth; (berth = first_failed(pool));) {
-        if (profile_state(berth->profile) == PROFILE_DEAD)
-            log_warning("%s", profile_fault(berth->profile));
+    for (ProfileSlot *slot; (slot = first_failed(pool));) {
+        if (profile_state(slot->profile) == PROFILE_DEAD)
+            log_warning("%s", profile_fault(slot->profile));
         /* Held, so that no callback retires it meanwhile. */
-        berth->jobs++;
-        for (Job *job; (job = first_on(pool, berth));)
+        slot->jobs++;
+        for (Job *job; (job = first_on(pool, slot));)
             rescue(pool, job);
-        profiles_remove(&pool->profiles, berth);
+        profiles_remove(&pool->profiles, slot);
     }
 }
 
 static void activate_queued(Pool *pool)
 {
-    for (Ticket *next;
-         pool->metrics->jobs_running < pool->config.workers && (next = queue_first(&pool->queue));) {
+    for (Ticket *next; pool->active_count < pool->config.workers && (next = queue_first(&pool->queue));) {
         Job *job = CONTAINER_OF(next, Job, ticket);
-        job->berth = profiles_obtain(&pool->profiles, &job->spec);
+        job->slot = profiles_obtain(&pool->profiles, &job->spec);
         int error = errno;
-        if (!job->berth && error == EBUSY)
+        if (!job->slot && error == EBUSY)
             return;
         queue_serve(&pool->queue, next);
         job->started_ms = uv_now(pool->settler.loop);
-        if (!job->berth) {
+        if (!job->slot) {
             refuse(pool, job, OUTCOME_FAILED, COOP_CODE_BUSY, "no compiler could be started",
                    strerror(error));
             continue;
         }
-        job->berth->jobs++;
+        job->slot->jobs++;
         TAILQ_INSERT_TAIL(&pool->active, job, link);
-        pool->metrics->jobs_running++;
+        pool->active_count++;
     }
 }
 
@@ -160,7 +166,7 @@ static void hand_out_forks(Pool *pool)
     for (Job *job = TAILQ_FIRST(&pool->active), *next; job; job = next) {
         next = TAILQ_NEXT(job, link);
         Fork fork;
-        if (job->pid || !profile_take_fork(job->berth->profile, &fork))
+        if (job->pid || !profile_take_fork(job->slot->profile, &fork))
             continue;
         job->pid = fork.pid;
         job->channel =
@@ -176,11 +182,11 @@ static void hand_out_forks(Pool *pool)
 /* One more than is needed, so that the next job finds its fork made. */
 static void restock(Pool *pool)
 {
-    for (Berth *berth = TAILQ_FIRST(&pool->profiles.berths); berth; berth = TAILQ_NEXT(berth, link)) {
+    for (ProfileSlot *slot = TAILQ_FIRST(&pool->profiles.slots); slot; slot = TAILQ_NEXT(slot, link)) {
         unsigned waiting = 0;
         for (const Job *job = TAILQ_FIRST(&pool->active); job; job = TAILQ_NEXT(job, link))
-            waiting += job->berth == berth && !job->pid;
-        profile_stock(berth->profile, waiting + 1);
+            waiting += job->slot == slot && !job->pid;
+        profile_stock(slot->profile, waiting + 1);
     }
 }
 
@@ -201,7 +207,7 @@ static void settle(void *context)
     activate_queued(pool);
     hand_out_forks(pool);
     restock(pool);
-    pool->metrics->queue_depth = pool->queue.count;
+    report_load(pool);
     pool->events.settled(pool->events.context);
 }
 
@@ -237,7 +243,7 @@ void pool_free(Pool *pool)
     for (Job *job; (job = TAILQ_FIRST(&pool->active));)
         refuse(pool, job, OUTCOME_CANCELLED, COOP_CODE_BUSY, "coopd is stopping", "try again shortly");
     profiles_remove_idle(&pool->profiles);
-    handles_close_and_free(&pool->farewell, pool, HANDLES(&pool->settler, &pool->profiles.idle_timer));
+    handles_close_and_free(&pool->closing, pool, HANDLES(&pool->settler, &pool->profiles.idle_timer));
 }
 
 bool pool_submit(Pool *pool, Job *job, uint64_t client, CoopProblem *problem)
@@ -248,7 +254,7 @@ bool pool_submit(Pool *pool, Job *job, uint64_t client, CoopProblem *problem)
     job->ticket.client = client;
     job->started_ms = uv_now(pool->settler.loop);
     queue_add(&pool->queue, &job->ticket);
-    if (pool->queue.count + pool->metrics->jobs_running > pool->config.queue_size + pool->config.workers) {
+    if (pool->queue.count + pool->active_count > pool->config.queue_size + pool->config.workers) {
         if (queue_last(&pool->queue) == &job->ticket) {
             queue_remove(&pool->queue, &job->ticket);
             return coop_fail(problem, COOP_CODE_BUSY, "the queue is full, with %u jobs; try again shortly",
@@ -264,11 +270,11 @@ bool pool_withdraw(Job *job)
 {
     Pool *pool = job->pool;
     /* Rounds begin at 1, so 0 marks a job that is about to be told of its refusal. */
-    if (job->berth || job->ticket.round == 0)
+    if (job->slot || job->ticket.round == 0)
         return false;
     queue_remove(&pool->queue, &job->ticket);
     pool->metrics->jobs[job->spec.kind][OUTCOME_CANCELLED]++;
-    pool->metrics->queue_depth = pool->queue.count;
+    report_load(pool);
     return true;
 }
 

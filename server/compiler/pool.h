@@ -31,7 +31,7 @@ struct Job {
 
     struct Pool *pool;
     Ticket ticket;           /* while it is queued */
-    Berth *berth;            /* from then on */
+    ProfileSlot *slot;       /* from then on */
     struct Channel *channel; /* once it has a fork */
     pid_t pid;
     uint64_t started_ms;

@@ -19,7 +19,7 @@ struct Profile {
     uv_poll_t poll;
     uv_timer_t patience; /* runs while a fork is on order */
     uint64_t patience_ms;
-    Farewell farewell;
+    Closing closing;
     Fork stock[MAX_STOCK];
     unsigned stocked;
     unsigned ordered;
@@ -140,7 +140,7 @@ void profile_free(Profile *profile)
     /* A ready zygote sees its socket close, and reaps its forks before it goes. */
     child_release(profile->zygote, profile->state == PROFILE_READY ? EXIT_GRACE_MS : 0);
     int socket = profile->socket;
-    handles_close_and_free(&profile->farewell, profile, HANDLES(&profile->poll, &profile->patience));
+    handles_close_and_free(&profile->closing, profile, HANDLES(&profile->poll, &profile->patience));
     if (socket >= 0)
         close(socket);
 }

@@ -2,20 +2,20 @@
 
 #include <errno.h>
 
-void profiles_remove(Profiles *profiles, Berth *berth)
+void profiles_remove(Profiles *profiles, ProfileSlot *slot)
 {
-    TAILQ_REMOVE(&profiles->berths, berth, link);
+    TAILQ_REMOVE(&profiles->slots, slot, link);
     profiles->count--;
-    profile_free(berth->profile);
-    free(berth);
+    profile_free(slot->profile);
+    free(slot);
 }
 
 static void remove_unused_since(Profiles *profiles, uint64_t moment_ms)
 {
-    for (Berth *berth = TAILQ_FIRST(&profiles->berths), *next; berth; berth = next) {
-        next = TAILQ_NEXT(berth, link);
-        if (berth->jobs == 0 && berth->used_ms <= moment_ms)
-            profiles_remove(profiles, berth);
+    for (ProfileSlot *slot = TAILQ_FIRST(&profiles->slots), *next; slot; slot = next) {
+        next = TAILQ_NEXT(slot, link);
+        if (slot->jobs == 0 && slot->used_ms <= moment_ms)
+            profiles_remove(profiles, slot);
     }
 }
 
@@ -37,18 +37,18 @@ void profiles_init(Profiles *profiles, uv_loop_t *loop, const ProfilesConfig *co
                    void (*changed)(void *context), void *context)
 {
     *profiles = (Profiles){.config = *config, .changed = changed, .context = context};
-    TAILQ_INIT(&profiles->berths);
+    TAILQ_INIT(&profiles->slots);
     uv_timer_init(loop, &profiles->idle_timer);
     if (config->idle_ms)
         uv_timer_start(&profiles->idle_timer, on_idle_timer, config->idle_ms, config->idle_ms / 4 + 1);
 }
 
-Berth *profiles_find(const Profiles *profiles, const ProfileSpec *spec)
+ProfileSlot *profiles_find(const Profiles *profiles, const ProfileSpec *spec)
 {
-    for (Berth *berth = TAILQ_FIRST(&profiles->berths); berth; berth = TAILQ_NEXT(berth, link))
-        if (profile_state(berth->profile) <= PROFILE_READY &&
-            profile_spec_equal(profile_spec(berth->profile), spec))
-            return berth;
+    for (ProfileSlot *slot = TAILQ_FIRST(&profiles->slots); slot; slot = TAILQ_NEXT(slot, link))
+        if (profile_state(slot->profile) <= PROFILE_READY &&
+            profile_spec_equal(profile_spec(slot->profile), spec))
+            return slot;
     return NULL;
 }
 
@@ -56,45 +56,45 @@ static bool make_room(Profiles *profiles)
 {
     if (profiles->count < profiles->config.limit)
         return true;
-    Berth *berth = TAILQ_LAST(&profiles->berths, BerthList);
-    while (berth && berth->jobs > 0)
-        berth = TAILQ_PREV(berth, BerthList, link);
-    if (berth)
-        profiles_remove(profiles, berth);
+    ProfileSlot *slot = TAILQ_LAST(&profiles->slots, SlotList);
+    while (slot && slot->jobs > 0)
+        slot = TAILQ_PREV(slot, SlotList, link);
+    if (slot)
+        profiles_remove(profiles, slot);
     else
         errno = EBUSY;
-    return berth != NULL;
+    return slot != NULL;
 }
 
-static Berth *start(Profiles *profiles, const ProfileSpec *spec)
+static ProfileSlot *start(Profiles *profiles, const ProfileSpec *spec)
 {
-    AUTO_FREE Berth *berth = make_room(profiles) ? calloc(1, sizeof *berth) : NULL;
-    if (!berth)
+    AUTO_FREE ProfileSlot *slot = make_room(profiles) ? calloc(1, sizeof *slot) : NULL;
+    if (!slot)
         return NULL;
     ZygoteSetup setup = {*spec, profiles->config.job_memory};
-    berth->profile = profile_start(profiles->idle_timer.loop, &setup, profiles->config.patience_ms,
-                                   profiles->changed, profiles->context);
-    profiles->count += berth->profile != NULL;
-    return berth->profile ? TAKE(berth) : NULL;
+    slot->profile = profile_start(profiles->idle_timer.loop, &setup, profiles->config.patience_ms,
+                                  profiles->changed, profiles->context);
+    profiles->count += slot->profile != NULL;
+    return slot->profile ? TAKE(slot) : NULL;
 }
 
-Berth *profiles_obtain(Profiles *profiles, const ProfileSpec *spec)
+ProfileSlot *profiles_obtain(Profiles *profiles, const ProfileSpec *spec)
 {
-    Berth *berth = profiles_find(profiles, spec);
-    if (berth)
-        TAILQ_REMOVE(&profiles->berths, berth, link);
-    else if (!(berth = start(profiles, spec)))
+    ProfileSlot *slot = profiles_find(profiles, spec);
+    if (slot)
+        TAILQ_REMOVE(&profiles->slots, slot, link);
+    else if (!(slot = start(profiles, spec)))
         return NULL;
-    TAILQ_INSERT_HEAD(&profiles->berths, berth, link);
-    berth->used_ms = uv_now(profiles->idle_timer.loop);
-    return berth;
+    TAILQ_INSERT_HEAD(&profiles->slots, slot, link);
+    slot->used_ms = uv_now(profiles->idle_timer.loop);
+    return slot;
 }
 
 void profiles_describe(const Profiles *profiles, CoopJsonWriter *json)
 {
     cJSON *list = coop_json_array(json, json->root, "profiles");
-    for (const Berth *berth = TAILQ_FIRST(&profiles->berths); berth; berth = TAILQ_NEXT(berth, link)) {
-        const ProfileSpec *spec = profile_spec(berth->profile);
+    for (const ProfileSlot *slot = TAILQ_FIRST(&profiles->slots); slot; slot = TAILQ_NEXT(slot, link)) {
+        const ProfileSpec *spec = profile_spec(slot->profile);
         cJSON *entry = coop_json_object(json, list, NULL);
         bool compiles = spec->kind == JOB_COMPILE;
         coop_json_string(json, entry, "kind", compiles ? "compile" : "link");
@@ -106,6 +106,6 @@ void profiles_describe(const Profiles *profiles, CoopJsonWriter *json)
         coop_json_bool(json, entry, "lineinfo", spec->target.lineinfo);
         toolchain_describe(&spec->toolchain, false, json, entry);
         coop_json_string(json, entry, "state",
-                         profile_state(berth->profile) == PROFILE_READY ? "ready" : "warming");
+                         profile_state(slot->profile) == PROFILE_READY ? "ready" : "warming");
     }
 }

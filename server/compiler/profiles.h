@@ -12,15 +12,15 @@ typedef struct ProfilesConfig {
     uint64_t job_memory;
 } ProfilesConfig;
 
-typedef struct Berth {
+typedef struct ProfileSlot {
     Profile *profile;
     unsigned jobs; /* that run on it or wait for one of its forks */
     uint64_t used_ms;
-    TAILQ_ENTRY(Berth) link;
-} Berth;
+    TAILQ_ENTRY(ProfileSlot) link;
+} ProfileSlot;
 
 typedef struct Profiles {
-    TAILQ_HEAD(BerthList, Berth) berths; /* the one used last comes first */
+    TAILQ_HEAD(SlotList, ProfileSlot) slots; /* the one used last comes first */
     unsigned count;
     ProfilesConfig config;
     uv_timer_t idle_timer;
@@ -32,10 +32,10 @@ void profiles_init(Profiles *profiles, uv_loop_t *loop, const ProfilesConfig *co
                    void (*changed)(void *context), void *context);
 
 /* NULL if no zygote is warming or ready for `spec`. */
-Berth *profiles_find(const Profiles *profiles, const ProfileSpec *spec);
+ProfileSlot *profiles_find(const Profiles *profiles, const ProfileSpec *spec);
 /* Finds or starts one. At the limit it retires an idle one; if none is idle, errno is EBUSY. */
-Berth *profiles_obtain(Profiles *profiles, const ProfileSpec *spec);
-void profiles_remove(Profiles *profiles, Berth *berth);
+ProfileSlot *profiles_obtain(Profiles *profiles, const ProfileSpec *spec);
+void profiles_remove(Profiles *profiles, ProfileSlot *slot);
 /* Retires those without a job. */
 void profiles_remove_idle(Profiles *profiles);
 

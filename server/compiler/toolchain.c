@@ -25,13 +25,16 @@ const char *toolchain_cub_absence(const Toolchain *toolchain)
 
 bool toolchain_check_arch(const Toolchain *toolchain, Arch arch, CoopProblem *problem)
 {
-    AUTO_BYTES CoopBytes offered = {0};
+    bool known = false;
     for (unsigned i = 0; i < toolchain->architecture_count; i++)
-        if (toolchain->architectures[i] == arch.capability)
-            return arch.suffix != 'f' || toolchain_at_least(toolchain, 12, 9) ||
-                   coop_fail_field(problem, COOP_CODE_INVALID_VALUE, "", "arch",
-                                   "%s needs NVRTC 12.9, and this is %u.%u; drop the \"f\"",
-                                   arch_name(arch).text, toolchain->nvrtc.major, toolchain->nvrtc.minor);
+        known |= toolchain->architectures[i] == arch.capability;
+    if (known && arch.suffix == 'f' && !toolchain_at_least(toolchain, 12, 9))
+        return coop_fail_field(problem, COOP_CODE_INVALID_VALUE, "", "arch",
+                               "%s needs NVRTC 12.9, and this is %u.%u; drop the \"f\"", arch_name(arch).text,
+                               toolchain->nvrtc.major, toolchain->nvrtc.minor);
+    if (known)
+        return true;
+    AUTO_BYTES CoopBytes offered = {0};
     for (unsigned i = 0; i < toolchain->architecture_count; i++)
         coop_bytes_printf(&offered, "%ssm_%u", i ? ", " : "", toolchain->architectures[i]);
     return coop_fail_field(problem, COOP_CODE_INVALID_VALUE, "", "arch",

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "proto/digest.h"
+#include "proto/host/driver.h"
 #include "proto/json.h"
 #include "proto/version.h"
 #include "server/compiler/arch.h"
@@ -50,10 +51,7 @@ typedef struct Survey {
 } Survey;
 
 typedef struct GpuList {
-    struct {
-        char name[96];
-        unsigned capability;
-    } gpus[MAX_GPUS];
+    CoopGpu gpus[MAX_GPUS];
     unsigned count;
     CoopCudaVersion driver;
     char absence[160]; /* why there are none */

@@ -37,7 +37,7 @@ static void release(Connection *connection)
     LIST_REMOVE(connection, link);
     connection->set->count--;
     int own_fd = connection->http ? -1 : connection->fd;
-    handles_close_and_free(&connection->farewell, connection, HANDLES(&connection->poll));
+    handles_close_and_free(&connection->closing, connection, HANDLES(&connection->poll));
     if (own_fd >= 0)
         close(own_fd);
 }
@@ -76,7 +76,7 @@ static Caller identify(int fd, const struct sockaddr *peer)
     return (Caller){(uint64_t)user.uid << 32 | (uint32_t)user.pid, true, user.uid == geteuid()};
 }
 
-Connection *connection_open(Connections *set, Engine *engine, struct MHD_Connection *http)
+Connection *connection_open(Connections *set, Mhd *mhd, struct MHD_Connection *http)
 {
     int fd = MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     const struct sockaddr *peer =
@@ -86,8 +86,7 @@ Connection *connection_open(Connections *set, Engine *engine, struct MHD_Connect
         shutdown(fd, SHUT_RDWR);
         return NULL;
     }
-    *connection =
-        (Connection){.set = set, .engine = engine, .http = http, .fd = fd, .caller = identify(fd, peer)};
+    *connection = (Connection){.set = set, .mhd = mhd, .http = http, .fd = fd, .caller = identify(fd, peer)};
     if (connection->caller.local)
         setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){SEND_BUFFER}, sizeof(int));
     else
@@ -162,5 +161,5 @@ void connection_resume(Connection *connection)
         uv_poll_stop(&connection->poll);
     connection_expect(connection);
     MHD_resume_connection(connection->http);
-    engine_wake(connection->engine);
+    mhd_wake(connection->mhd);
 }

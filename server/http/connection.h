@@ -1,7 +1,7 @@
 /* A client's connection: who is at its other end, and how long it has kept the daemon waiting. */
 #pragma once
 
-#include "server/http/engine.h"
+#include "server/http/mhd.h"
 #include "server/service/call.h"
 
 typedef struct Connections {
@@ -13,7 +13,7 @@ typedef struct Connections {
 
 typedef struct Connection {
     Connections *set;
-    Engine *engine;
+    Mhd *mhd;
     struct MHD_Connection *http; /* NULL while it lingers */
     int fd;
     Caller caller;
@@ -26,7 +26,7 @@ typedef struct Connection {
     LIST_ENTRY(Connection) link;
     void (*hung_up)(struct Connection *connection); /* while it is suspended */
     uv_poll_t poll;
-    Farewell farewell;
+    Closing closing;
 } Connection;
 
 void connections_init(Connections *set, uv_loop_t *loop);
@@ -34,7 +34,7 @@ void connections_init(Connections *set, uv_loop_t *loop);
 unsigned connections_cut(Connections *set, uint64_t age_ms, unsigned most);
 
 /* On failure the socket is shut down, and libmicrohttpd closes it. */
-Connection *connection_open(Connections *set, Engine *engine, struct MHD_Connection *http);
+Connection *connection_open(Connections *set, Mhd *mhd, struct MHD_Connection *http);
 /* libmicrohttpd is about to close the socket. */
 void connection_closed(Connection *connection);
 

@@ -91,8 +91,9 @@ static bool check_size(const Exchange *exchange, uint64_t size, CoopProblem *pro
     if (size > limit)
         return coop_fail(problem, COOP_CODE_TOO_LARGE, "a request to %s may have %zu MiB at most",
                          exchange->route->path, limit >> 20);
-    return size <= SMALL_BODY || exchange->site->buffered_bytes - exchange->budgeted + size <= BODY_BUDGET ||
-           coop_fail(problem, COOP_CODE_BUSY, "too many large requests are under way; try again shortly");
+    if (size <= SMALL_BODY || exchange->site->buffered_bytes - exchange->budgeted + size <= BODY_BUDGET)
+        return true;
+    return coop_fail(problem, COOP_CODE_BUSY, "too many large requests are under way; try again shortly");
 }
 
 static bool check_target(Exchange *exchange, const char *path, CoopProblem *problem)
@@ -103,8 +104,9 @@ static bool check_target(Exchange *exchange, const char *path, CoopProblem *prob
         return coop_fail(problem, COOP_CODE_NOT_FOUND, "a key has 64 hex digits, as in the Coop-Key header");
     if (route->sends_artifact)
         exchange->representation = representation_for(header(exchange, MHD_HTTP_HEADER_ACCEPT));
-    return exchange->representation != AS_NOTHING_ACCEPTABLE ||
-           coop_fail(problem, COOP_CODE_NOT_ACCEPTABLE,
+    if (exchange->representation != AS_NOTHING_ACCEPTABLE)
+        return true;
+    return coop_fail(problem, COOP_CODE_NOT_ACCEPTABLE,
                      "Accept must allow " JSON_MEDIA_TYPE
                      ", application/octet-stream or " COOP_RECORD_MEDIA_TYPE);
 }
@@ -156,7 +158,7 @@ static void dispatch(Exchange *exchange)
     }
     Question question = {exchange->route->kind, exchange->connection->caller, exchange->key, on_answered,
                          exchange};
-    exchange->call = call_start(exchange->site->service, &question, &exchange->body);
+    exchange->call = call_start(&exchange->site->service->calls, &question, &exchange->body);
 }
 
 static enum MHD_Result send_reply(Exchange *exchange)

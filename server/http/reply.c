@@ -103,10 +103,9 @@ Reply reply_artifact(const Answer *answer, Representation representation, double
     CoopRecord *record = answer->record;
     Reply reply = {
         MHD_HTTP_OK,
-        representation == AS_JSON ? respond_with_json(record)
-        : representation == AS_PAYLOAD
-            ? respond_with_bytes(record, record->payload, record->payload_size)
-            : respond_with_bytes(record, record->bytes, record->size),
+        representation == AS_JSON      ? respond_with_json(record)
+        : representation == AS_PAYLOAD ? respond_with_bytes(record, record->payload, record->payload_size)
+                                       : respond_with_bytes(record, record->bytes, record->size),
     };
     unsigned long microseconds = (unsigned long)(seconds * 1e6);
     char timing[64];

@@ -97,10 +97,11 @@ static bool authorize(const Route *route, const Site *site, struct MHD_Connectio
                          "without --token-file, the Host header must be localhost or an address");
     }
     const char *authorization = header(http, MHD_HTTP_HEADER_AUTHORIZATION);
-    return tokens_accept(&site->tokens, authorization) ||
-           coop_fail(problem, COOP_CODE_UNAUTHORIZED,
-                     "%s; send \"Authorization: Bearer TOKEN\", or set COOP_TOKEN",
-                     authorization ? "the token is not valid" : "a token is required");
+    if (!tokens_accept(&site->tokens, authorization))
+        return coop_fail(problem, COOP_CODE_UNAUTHORIZED,
+                         "%s; send \"Authorization: Bearer TOKEN\", or set COOP_TOKEN",
+                         authorization ? "the token is not valid" : "a token is required");
+    return true;
 }
 
 static bool refuse_path(CoopProblem *problem)

@@ -3,6 +3,7 @@
 
 #include "server/http/reply.h"
 #include "server/http/tokens.h"
+#include "server/service/service.h"
 
 /* What the routes act on. */
 typedef struct Site {

@@ -13,7 +13,7 @@ enum {
     PAUSE_MS = 20,
     EVICTABLE_AFTER_MS = 500,
     ACCEPT_BATCH = 64,
-    MAX_OLD_ENGINES = 16
+    MAX_OLD_INSTANCES = 16
 };
 
 typedef struct Listener {
@@ -26,20 +26,20 @@ struct Server {
     Site site;
     const Options *options;
     Connections connections;
-    Engine *plain, *secure;
-    Engine *old[MAX_OLD_ENGINES]; /* with earlier certificates, until their connections end */
+    Mhd *plain, *secure;
+    Mhd *old[MAX_OLD_INSTANCES]; /* with earlier certificates, until their connections end */
     Listener listeners[MAX_SOCKETS];
     unsigned listener_count;
     uv_timer_t sweep, pause;
-    Farewell farewell;
+    Closing closing;
 };
 
-static void on_connection(void *engine, struct MHD_Connection *http, void **state,
+static void on_connection(void *mhd, struct MHD_Connection *http, void **state,
                           enum MHD_ConnectionNotificationCode event)
 {
-    Server *server = CONTAINER_OF(engine_owner(engine), Server, site);
+    Server *server = CONTAINER_OF(mhd_owner(mhd), Server, site);
     if (event == MHD_CONNECTION_NOTIFY_STARTED)
-        *state = connection_open(&server->connections, engine, http);
+        *state = connection_open(&server->connections, mhd, http);
     else if (*state)
         connection_closed(TAKE(*state));
     server->site.service->metrics->connections = server->connections.count;
@@ -79,8 +79,7 @@ static bool accept_one(const Listener *listener)
     socklen_t size = sizeof peer;
     int fd = accept4(listener->socket->fd, (struct sockaddr *)&peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0)
-        engine_add(listener->socket->tls ? server->secure : server->plain, fd, (struct sockaddr *)&peer,
-                   size);
+        mhd_add(listener->socket->tls ? server->secure : server->plain, fd, (struct sockaddr *)&peer, size);
     else if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS)
         make_room(server);
     return fd >= 0;
@@ -107,24 +106,24 @@ static void on_sweep(uv_timer_t *timer)
     Server *server = CONTAINER_OF(timer, Server, sweep);
     connections_cut(&server->connections, server->options->client_timeout_ms, UINT_MAX);
     server->site.service->metrics->connections = server->connections.count;
-    for (size_t i = 0; i < MAX_OLD_ENGINES; i++)
-        if (server->old[i] && engine_is_empty(server->old[i]))
-            engine_free(TAKE(server->old[i]));
+    for (size_t i = 0; i < MAX_OLD_INSTANCES; i++)
+        if (server->old[i] && mhd_is_empty(server->old[i]))
+            mhd_free(TAKE(server->old[i]));
 }
 
-static Engine *new_engine(Server *server, bool secure, CoopProblem *problem)
+static Mhd *new_mhd(Server *server, bool secure, CoopProblem *problem)
 {
-    EngineHandlers handlers = {on_connection, exchange_on_request, exchange_on_completed, &server->site};
-    return engine_new(server->site.service->loop, &handlers, secure ? server->options->tls_cert : NULL,
-                      server->options->tls_key, problem);
+    MhdHandlers handlers = {on_connection, exchange_on_request, exchange_on_completed, &server->site};
+    return mhd_new(server->site.service->loop, &handlers, secure ? server->options->tls_cert : NULL,
+                   server->options->tls_key, problem);
 }
 
 static bool start(Server *server, const Sockets *sockets, CoopProblem *problem)
 {
     const Options *options = server->options;
     if ((options->token_file && !tokens_load(&server->site.tokens, options->token_file, problem)) ||
-        !(server->plain = new_engine(server, false, problem)) ||
-        (options->tls_cert && !(server->secure = new_engine(server, true, problem))))
+        !(server->plain = new_mhd(server, false, problem)) ||
+        (options->tls_cert && !(server->secure = new_mhd(server, true, problem))))
         return false;
     for (unsigned i = 0; i < sockets->count; i++, server->listener_count++) {
         server->listeners[i] = (Listener){.server = server, .socket = &sockets->items[i]};
@@ -159,12 +158,12 @@ Server *server_new(Service *service, const Sockets *sockets, void (*shut_down)(v
 static void reload_certificate(Server *server, CoopProblem *problem)
 {
     size_t slot = 0;
-    while (slot < MAX_OLD_ENGINES && server->old[slot])
+    while (slot < MAX_OLD_INSTANCES && server->old[slot])
         slot++;
-    Engine *fresh = slot < MAX_OLD_ENGINES ? new_engine(server, true, problem) : NULL;
+    Mhd *fresh = slot < MAX_OLD_INSTANCES ? new_mhd(server, true, problem) : NULL;
     if (!fresh) {
         log_error("keeping the earlier certificate: %s",
-                  slot < MAX_OLD_ENGINES ? problem->detail : "too many earlier ones are still in use");
+                  slot < MAX_OLD_INSTANCES ? problem->detail : "too many earlier ones are still in use");
         return;
     }
     server->old[slot] = server->secure;
@@ -181,13 +180,13 @@ void server_reload(Server *server)
         reload_certificate(server, &problem);
 }
 
-static void for_each_engine(Server *server, void (*act)(Engine *engine))
+static void for_each_mhd(Server *server, void (*act)(Mhd *mhd))
 {
-    Engine *current[] = {server->plain, server->secure};
-    for (size_t i = 0; i < COUNT_OF(current) + MAX_OLD_ENGINES; i++) {
-        Engine *engine = i < COUNT_OF(current) ? current[i] : server->old[i - COUNT_OF(current)];
-        if (engine)
-            act(engine);
+    Mhd *current[] = {server->plain, server->secure};
+    for (size_t i = 0; i < COUNT_OF(current) + MAX_OLD_INSTANCES; i++) {
+        Mhd *mhd = i < COUNT_OF(current) ? current[i] : server->old[i - COUNT_OF(current)];
+        if (mhd)
+            act(mhd);
     }
 }
 
@@ -215,15 +214,15 @@ void server_free(Server *server)
         exchange_interrupt(connection, &problem);
     /* To send those refusals. It may bring new requests, which must not be left suspended. */
     server->site.closed = true;
-    for_each_engine(server, engine_flush);
-    for_each_engine(server, engine_free);
+    for_each_mhd(server, mhd_flush);
+    for_each_mhd(server, mhd_free);
     connections_cut(&server->connections, 0, UINT_MAX);
     tokens_clear(&server->site.tokens);
 
     void *handles[MAX_SOCKETS + 3] = {&server->sweep, &server->pause};
     for (unsigned i = 0; i < server->listener_count; i++)
         handles[2 + i] = &server->listeners[i].poll;
-    handles_close_and_free(&server->farewell, server, (uv_handle_t *const *)handles);
+    handles_close_and_free(&server->closing, server, (uv_handle_t *const *)handles);
 }
 
 bool server_is_busy(const Server *server)

@@ -36,8 +36,9 @@ static bool read_lines(char *text, const char *path, CoopBytes *digests, CoopPro
     }
     if (digests->failed)
         return coop_fail_memory(problem);
-    return digests->size > 0 ||
-           coop_fail(problem, COOP_CODE_INVALID_VALUE, "--token-file: %s holds no token", path);
+    if (digests->size > 0)
+        return true;
+    return coop_fail(problem, COOP_CODE_INVALID_VALUE, "--token-file: %s holds no token", path);
 }
 
 bool tokens_load(Tokens *tokens, const char *path, CoopProblem *problem)

@@ -67,8 +67,9 @@ static bool check_list(const CoopFields *top, const cJSON *list, bool optional)
     if (count > BUNDLE_MAX_PRIMITIVES)
         return coop_fail_field(top->problem, COOP_CODE_LIMIT_EXCEEDED, "", "primitives",
                                "a bundle holds at most %d, got %d; split it", BUNDLE_MAX_PRIMITIVES, count);
-    return count > 0 || optional ||
-           coop_fail_field(top->problem, COOP_CODE_INVALID_VALUE, "", "primitives",
+    if (count > 0 || optional)
+        return true;
+    return coop_fail_field(top->problem, COOP_CODE_INVALID_VALUE, "", "primitives",
                            "is empty; list at least one, such as {\"op\": \"sum\"}");
 }
 
@@ -86,8 +87,9 @@ static bool check_block_dim(const Primitive *primitive, const Shape *bundle_shap
 {
     const unsigned *own = primitive->shape.block_dim;
     const unsigned *common = bundle_shape->block_dim;
-    return memcmp(own, common, sizeof bundle_shape->block_dim) == 0 ||
-           primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "block_dim",
+    if (memcmp(own, common, sizeof bundle_shape->block_dim) == 0)
+        return true;
+    return primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "block_dim",
                             "a bundle serves one kernel, so it has one block_dim; got [%u, %u, %u] after "
                             "[%u, %u, %u]",
                             own[0], own[1], own[2], common[0], common[1], common[2]);
@@ -96,8 +98,9 @@ static bool check_block_dim(const Primitive *primitive, const Shape *bundle_shap
 /* A field at the wrong level is not a misspelling, so say where it belongs. */
 static bool check_absent(const CoopFields *fields, const char *name, const char *advice)
 {
-    return !coop_json_member(fields->object, name) ||
-           coop_fail_field(fields->problem, COOP_CODE_INAPPLICABLE_FIELD, fields->pointer, name, "%s",
+    if (!coop_json_member(fields->object, name))
+        return true;
+    return coop_fail_field(fields->problem, COOP_CODE_INAPPLICABLE_FIELD, fields->pointer, name, "%s",
                            advice);
 }
 
@@ -171,11 +174,12 @@ static bool add_extern(Bundle *bundle, const Primitive *primitive, size_t index,
             "signature",
             wanted.symbol);
     if (known)
-        return (known->option->kind == option->kind && dtype_equal(&known->operand, &wanted.operand)) ||
-               primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, option->name,
-                                "the symbol \"%s\" already names this bundle's %s on %s of %u bytes; give "
-                                "each function a name of its own",
-                                wanted.symbol, known->option->name, known->operand.name, known->operand.size);
+        if (known->option->kind == option->kind && dtype_equal(&known->operand, &wanted.operand))
+            return true;
+    return primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, option->name,
+                            "the symbol \"%s\" already names this bundle's %s on %s of %u bytes; give "
+                            "each function a name of its own",
+                            wanted.symbol, known->option->name, known->operand.name, known->operand.size);
 
     Extern *externs = reallocarray(bundle->externs, bundle->extern_count + 1, sizeof *externs);
     if (!externs)

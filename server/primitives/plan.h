@@ -1,4 +1,5 @@
-/* The inside of a Plan: plan.c decides, source.c writes the C++ and manifest.c the JSON. */
+/* The inside of a Plan: plan.c decides, scratch.c adds up its shared memory, source.c writes the C++ and
+ * manifest.c the JSON. */
 #pragma once
 
 #include "server/primitives/methods.h"
@@ -30,7 +31,7 @@ struct Plan {
     Function functions[];
 };
 
-/* A bound on the static shared memory of all regions. Needs the layout. */
+/* scratch.c. A bound on the static shared memory of all regions. Needs the layout. */
 uint64_t plan_shared_bytes(const Plan *plan);
 
 /* Grows `footprint` to hold `other` at the same address. */

@@ -15,16 +15,16 @@ CoopDigest device_code_digest(void)
     return coop_hasher_finish(&hasher);
 }
 
-void build_init(Build *build, const Order *order)
+void build_init(Build *build, const BuildSpec *spec)
 {
     *build = (Build){
-        .builders = order->builders,
-        .request = request_ref(order->request),
-        .arch = order->arch,
-        .format = order->request->format,
-        .client = order->client,
-        .identity.producer = order->toolchain->nvrtc,
-        .job.spec.toolchain = *order->toolchain,
+        .builders = spec->builders,
+        .request = request_ref(spec->request),
+        .arch = spec->arch,
+        .format = spec->request->format,
+        .client = spec->client,
+        .identity.producer = spec->toolchain->nvrtc,
+        .job.spec.toolchain = *spec->toolchain,
     };
 }
 

@@ -15,14 +15,14 @@ typedef struct Builders {
     void *context;
 } Builders;
 
-typedef struct Order {
+typedef struct BuildSpec {
     const Builders *builders;
     Request *request;
     const Toolchain *toolchain; /* copied, since a new survey may replace it */
     Arch arch;
     bool confine;
     uint64_t client;
-} Order;
+} BuildSpec;
 
 typedef struct Build {
     Maker maker;
@@ -38,22 +38,22 @@ typedef struct Build {
 
 CoopDigest device_code_digest(void);
 
-/* What the unit of the order's primitives would be, in `format`. */
-ImplementationKind bundle_build_implementation(const Order *order, Format format);
+/* What the unit of the request's primitives would be, in `format`. */
+ImplementationKind bundle_build_implementation(const BuildSpec *spec, Format format);
 /* The format in which a link gets its primitives. */
 Format link_build_format(const Request *request);
 
 /* The primitives alone, in `format`. Free either kind through its maker. */
-Build *bundle_build_new(const Order *order, Format format, CoopProblem *problem);
+Build *bundle_build_new(const BuildSpec *spec, Format format, CoopProblem *problem);
 /* The primitives and the caller's code. */
-Build *link_build_new(const Order *order, CoopProblem *problem);
+Build *link_build_new(const BuildSpec *spec, CoopProblem *problem);
 
 /* The body of /v1/plan, or NULL without memory. */
 char *bundle_build_describe(const Build *build);
 
 /* ---- For the two kinds of build ---- */
 
-void build_init(Build *build, const Order *order);
+void build_init(Build *build, const BuildSpec *spec);
 void build_clear(Build *build);
 /* Equal keys compile with equal seeds, so that they give equal bytes. */
 uint32_t build_seed(const Build *build);

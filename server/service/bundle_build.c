@@ -81,9 +81,9 @@ static CoopDigest build_digest(const Build *build, const CoopDigest *environment
     return coop_hasher_finish(&hasher);
 }
 
-static PlanTarget plan_target(const Order *order, Format format, const char *arch)
+static PlanTarget plan_target(const BuildSpec *spec, Format format, const char *arch)
 {
-    PlanTarget target = {arch, order->arch.capability, toolchain_cub_absence(order->toolchain),
+    PlanTarget target = {arch, spec->arch.capability, toolchain_cub_absence(spec->toolchain),
                          .cub_refusal = COOP_CODE_NO_COMPILER};
     if (format == FORMAT_SOURCE) {
         target.cub_absence = "the format \"source\" holds only coopd's own code; use \"ltoir\"";
@@ -92,12 +92,12 @@ static PlanTarget plan_target(const Order *order, Format format, const char *arc
     return target;
 }
 
-static void add_environments(PlanTarget *target, const Order *order)
+static void add_environments(PlanTarget *target, const BuildSpec *spec)
 {
-    const Toolchain *toolchain = order->toolchain;
+    const Toolchain *toolchain = spec->toolchain;
     for (ImplementationKind kind = 0; kind < IMPLEMENTATION_COUNT; kind++) {
         CoopHasher hasher = coop_hasher_start(implementations[kind].name);
-        coop_hasher_bytes(&hasher, &order->builders->device_code, sizeof(CoopDigest));
+        coop_hasher_bytes(&hasher, &spec->builders->device_code, sizeof(CoopDigest));
         coop_hasher_bytes(&hasher, &toolchain->compiler.contents, sizeof(CoopDigest));
         if (implementations[kind].needs_cccl) {
             coop_hasher_bytes(&hasher, &toolchain->headers[HEADERS_OF_CUB].contents, sizeof(CoopDigest));
@@ -107,34 +107,34 @@ static void add_environments(PlanTarget *target, const Order *order)
     }
 }
 
-ImplementationKind bundle_build_implementation(const Order *order, Format format)
+ImplementationKind bundle_build_implementation(const BuildSpec *spec, Format format)
 {
-    PlanTarget target = plan_target(order, format, NULL);
-    return bundle_implementation(order->request->bundle, &target);
+    PlanTarget target = plan_target(spec, format, NULL);
+    return bundle_implementation(spec->request->bundle, &target);
 }
 
-Build *bundle_build_new(const Order *order, Format format, CoopProblem *problem)
+Build *bundle_build_new(const BuildSpec *spec, Format format, CoopProblem *problem)
 {
     Build *build = malloc(sizeof *build);
     if (!build) {
         coop_fail_memory(problem);
         return NULL;
     }
-    build_init(build, order);
+    build_init(build, spec);
     build->maker = (Maker){.start = start, .withdraw = withdraw, .free = free_build};
     build->format = format;
 
-    ArchName arch = arch_name(order->arch);
-    PlanTarget target = plan_target(order, format, arch.text);
-    add_environments(&target, order);
-    build->plan = plan_new(order->request->bundle, &target, problem);
+    ArchName arch = arch_name(spec->arch);
+    PlanTarget target = plan_target(spec, format, arch.text);
+    add_environments(&target, spec);
+    build->plan = plan_new(spec->request->bundle, &target, problem);
     if (!build->plan) {
         free_build(&build->maker);
         return NULL;
     }
     ImplementationKind implementation = plan_implementation(build->plan);
-    build->job.spec = profile_for_compiles(order->toolchain, implementation, target_of(build));
-    build->identity.request = request_bundle_digest(order->request, order->arch, format);
+    build->job.spec = profile_for_compiles(spec->toolchain, implementation, target_of(build));
+    build->identity.request = request_bundle_digest(spec->request, spec->arch, format);
     build->identity.build = build_digest(build, &target.environments[implementation]);
     return build;
 }

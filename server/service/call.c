@@ -4,7 +4,7 @@
 enum { LARGEST_QUICK_BODY = 64 << 10 };
 
 struct Call {
-    Service *service;
+    Calls *calls;
     Question question;
     CoopBytes body; /* until it is parsed */
     Request *request;
@@ -32,9 +32,8 @@ static void free_call(Call *call)
 static bool answer(Call *call, Answer answer)
 {
     /* Not for a key from an earlier survey: its alias could never be asked for again. */
-    if (answer.record && call->has_alias &&
-        call->generation == inventory_generation(call->service->inventory))
-        aliases_add(call->service->aliases, &call->alias, &answer.record->key);
+    if (answer.record && call->has_alias && call->generation == inventory_generation(call->calls->inventory))
+        aliases_add(call->calls->aliases, &call->alias, &answer.record->key);
     call->question.answered(call->question.context, &answer);
     free_call(call);
     return false;
@@ -55,7 +54,7 @@ static bool answer_json(Call *call, char *json)
 
 static bool park(Call *call)
 {
-    TAILQ_INSERT_TAIL(&call->service->parked, call, link);
+    TAILQ_INSERT_TAIL(&call->calls->parked, call, link);
     call->is_parked = true;
     return true;
 }
@@ -65,7 +64,7 @@ static bool advance(Call *call);
 static void on_found(Lookup *lookup, CoopRecord *record, Source source, const CoopProblem *problem)
 {
     Call *call = CONTAINER_OF(lookup, Call, lookup);
-    bool toolkit_changed = call->generation != inventory_generation(call->service->inventory);
+    bool toolkit_changed = call->generation != inventory_generation(call->calls->inventory);
     if (record) {
         answer(call, (Answer){.record = record, .source = source});
     } else if (toolkit_changed && !call->retried) {
@@ -78,7 +77,7 @@ static void on_found(Lookup *lookup, CoopRecord *record, Source source, const Co
 
 static bool look_up(Call *call, const TierQuery *query, Build *build)
 {
-    Cache *cache = call->service->builders.cache;
+    Cache *cache = call->calls->builders->cache;
     CoopRecord *record = query->has_key ? cache_recall(cache, &query->key) : NULL;
     if (record) {
         if (build)
@@ -86,7 +85,10 @@ static bool look_up(Call *call, const TierQuery *query, Build *build)
         return answer(call, (Answer){.record = record, .source = SOURCE_MEMORY});
     }
     call->lookup = (Lookup){.query = *query, .maker = build ? &build->maker : NULL, .done = on_found};
-    return cache_lookup(cache, &call->lookup) || coop_fail_memory(&call->problem) || refuse(call);
+    if (cache_lookup(cache, &call->lookup))
+        return true;
+    coop_fail_memory(&call->problem);
+    return refuse(call);
 }
 
 static bool check_can_link(Call *call, const Toolchain *toolchain, const Survey *survey)
@@ -105,50 +107,50 @@ static bool check_can_link(Call *call, const Toolchain *toolchain, const Survey 
 }
 
 /* Its toolchain is NULL, with the problem, if none fits. */
-static Order new_order(Call *call, const Survey *survey, Arch arch)
+static BuildSpec choose_spec(Call *call, const Survey *survey, Arch arch)
 {
     const Toolchain *toolchain = survey_choose(survey, call->request->linker, &call->problem);
     if (toolchain && !toolchain_check_arch(toolchain, arch, &call->problem))
         toolchain = NULL;
-    return (Order){&call->service->builders, call->request,           toolchain, arch,
-                   survey->confined,         call->question.caller.id};
+    return (BuildSpec){call->calls->builders, call->request,           toolchain, arch,
+                       survey->confined,      call->question.caller.id};
 }
 
-static bool needs_cccl(const Order *order)
+static bool needs_cccl(const BuildSpec *spec)
 {
-    const Request *request = order->request;
+    const Request *request = spec->request;
     Format format = request->kind == JOB_LINK ? link_build_format(request) : request->format;
-    return implementations[bundle_build_implementation(order, format)].needs_cccl;
+    return implementations[bundle_build_implementation(spec, format)].needs_cccl;
 }
 
 /* NULL, with the problem, if this daemon cannot make what is asked. */
-static Build *new_build(Call *call, const Order *order, const Survey *survey)
+static Build *new_build(Call *call, const BuildSpec *spec, const Survey *survey)
 {
-    if (!order->toolchain)
+    if (!spec->toolchain)
         return NULL;
-    if (order->request->kind == JOB_COMPILE)
-        return bundle_build_new(order, order->request->format, &call->problem);
-    return check_can_link(call, order->toolchain, survey) ? link_build_new(order, &call->problem) : NULL;
+    if (spec->request->kind == JOB_COMPILE)
+        return bundle_build_new(spec, spec->request->format, &call->problem);
+    return check_can_link(call, spec->toolchain, survey) ? link_build_new(spec, &call->problem) : NULL;
 }
 
 static bool serve(Call *call, const Survey *survey, Arch arch)
 {
-    Inventory *inventory = call->service->inventory;
+    Inventory *inventory = call->calls->inventory;
     const Request *request = call->request;
-    Order order = new_order(call, survey, arch);
-    if (order.toolchain && needs_cccl(&order)) {
-        if (!order.toolchain->cccl)
+    BuildSpec spec = choose_spec(call, survey, arch);
+    if (spec.toolchain && needs_cccl(&spec)) {
+        if (!spec.toolchain->cccl)
             inventory_refresh_if_old(inventory);
         if (!inventory_survey(inventory) || !inventory_need_headers(inventory, HEADERS_OF_CUB))
             return park(call);
     }
-    Build *build = new_build(call, &order, survey);
+    Build *build = new_build(call, &spec, survey);
     if (build && call->question.kind == CALL_PLAN) {
         char *json = bundle_build_describe(build);
         build->maker.free(&build->maker);
         return answer_json(call, json);
     }
-    if (!build && (call->question.kind == CALL_PLAN || !call->service->options->cache.packs[0]))
+    if (!build && (call->question.kind == CALL_PLAN || !cache_has_packs(call->calls->builders->cache)))
         return refuse(call);
 
     /* With no linker stated, a pack must suit the one that the default toolchain would. */
@@ -168,13 +170,13 @@ static bool serve(Call *call, const Survey *survey, Arch arch)
 
 static bool advance(Call *call)
 {
-    Inventory *inventory = call->service->inventory;
+    Inventory *inventory = call->calls->inventory;
     const Survey *survey = inventory_survey(inventory);
     const GpuList *gpus = inventory_gpus(inventory);
     call->generation = inventory_generation(inventory);
     if (call->question.kind == CALL_INFO)
         return inventory_need_headers(inventory, HEADERS_OF_CUB) && survey && gpus
-                   ? answer_json(call, service_describe(call->service))
+                   ? answer_json(call, call->calls->describe(call->calls))
                    : park(call);
     if (call->question.kind == CALL_ARTIFACT) {
         coop_fail(&call->problem, COOP_CODE_NOT_FOUND, "no artifact is stored under this key");
@@ -218,32 +220,32 @@ static void on_parsed(uv_work_t *work, int status)
 
 static bool begin(Call *call)
 {
-    inventory_refresh_if_empty(call->service->inventory);
+    inventory_refresh_if_empty(call->calls->inventory);
     if (call->question.kind == CALL_INFO || call->question.kind == CALL_ARTIFACT)
         return advance(call);
     if (call->body.size > LARGEST_QUICK_BODY) {
         call->is_parsing = true;
-        uv_queue_work(call->service->loop, &call->parsing, parse, on_parsed);
+        uv_queue_work(call->calls->loop, &call->parsing, parse, on_parsed);
         return true;
     }
     parse(&call->parsing);
     return call->request ? advance(call) : refuse(call);
 }
 
-static CoopDigest alias_for(const Service *service, const Question *question, const CoopBytes *body)
+static CoopDigest alias_for(const Calls *calls, const Question *question, const CoopBytes *body)
 {
-    uint64_t generation = inventory_generation(service->inventory);
+    uint64_t generation = inventory_generation(calls->inventory);
     return alias_of(body, generation << 8 | question->kind << 2 | question->caller.local << 1 |
                               question->caller.own_user);
 }
 
-Call *call_start(Service *service, const Question *question, CoopBytes *body)
+Call *call_start(Calls *calls, const Question *question, CoopBytes *body)
 {
     bool has_alias =
         (question->kind == CALL_COMPILE || question->kind == CALL_LINK) && body->size <= LARGEST_QUICK_BODY;
-    CoopDigest alias = has_alias ? alias_for(service, question, body) : (CoopDigest){0};
-    const CoopDigest *key = has_alias ? aliases_find(service->aliases, &alias) : NULL;
-    CoopRecord *record = key ? cache_recall(service->builders.cache, key) : NULL;
+    CoopDigest alias = has_alias ? alias_for(calls, question, body) : (CoopDigest){0};
+    const CoopDigest *key = has_alias ? aliases_find(calls->aliases, &alias) : NULL;
+    CoopRecord *record = key ? cache_recall(calls->builders->cache, key) : NULL;
     if (record) {
         question->answered(question->context, &(Answer){.record = record, .source = SOURCE_MEMORY});
         return NULL;
@@ -256,7 +258,7 @@ Call *call_start(Service *service, const Question *question, CoopBytes *body)
         question->answered(question->context, &(Answer){.problem = &problem});
         return NULL;
     }
-    *call = (Call){service, *question, *body, .has_alias = has_alias, .alias = alias};
+    *call = (Call){calls, *question, *body, .has_alias = has_alias, .alias = alias};
     *body = (CoopBytes){0};
     return begin(call) ? call : NULL;
 }
@@ -271,19 +273,19 @@ void call_cancel(Call *call)
         return;
     }
     if (call->is_parked)
-        TAILQ_REMOVE(&call->service->parked, call, link);
+        TAILQ_REMOVE(&call->calls->parked, call, link);
     cache_cancel(&call->lookup);
     free_call(call);
 }
 
-void calls_resume(Service *service)
+void calls_resume(Calls *calls)
 {
     /* A call that must wait on goes to the back, so stop after the one that is last now. */
-    const Call *last = TAILQ_LAST(&service->parked, CallList);
+    const Call *last = TAILQ_LAST(&calls->parked, CallList);
     for (bool more = last != NULL; more;) {
-        Call *call = TAILQ_FIRST(&service->parked);
+        Call *call = TAILQ_FIRST(&calls->parked);
         more = call != last;
-        TAILQ_REMOVE(&service->parked, call, link);
+        TAILQ_REMOVE(&calls->parked, call, link);
         call->is_parked = false;
         advance(call);
     }

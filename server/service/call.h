@@ -1,7 +1,19 @@
 /* The way of one request through the service: parse, choose a toolchain, plan, look up. */
 #pragma once
 
-#include "server/service/service.h"
+#include "server/compiler/inventory.h"
+#include "server/service/aliases.h"
+#include "server/service/build.h"
+
+/* What all calls share. Its owner fills it in. */
+typedef struct Calls {
+    uv_loop_t *loop;
+    Inventory *inventory;
+    const Builders *builders;
+    Aliases *aliases;
+    char *(*describe)(struct Calls *calls); /* the body of /v1/info, or NULL without memory */
+    TAILQ_HEAD(CallList, Call) parked;      /* those that wait for the inventory */
+} Calls;
 
 typedef enum CallKind { CALL_COMPILE, CALL_PLAN, CALL_LINK, CALL_ARTIFACT, CALL_INFO } CallKind;
 
@@ -30,9 +42,9 @@ typedef struct Question {
 typedef struct Call Call;
 
 /* Returns NULL if it has answered already. Otherwise it takes `body`, and answers later, from the loop. */
-Call *call_start(Service *service, const Question *question, CoopBytes *body);
+Call *call_start(Calls *calls, const Question *question, CoopBytes *body);
 /* For a call that has not been answered. It never will be. */
 void call_cancel(Call *call);
 
 /* Goes on with the calls that wait for the inventory. */
-void calls_resume(Service *service);
+void calls_resume(Calls *calls);

@@ -135,7 +135,9 @@ static bool start(Maker *maker, CoopProblem *problem)
     if (record)
         return submit(link, record, problem);
     link->lookup = (Lookup){.query = query, .maker = &TAKE(link->primitives)->maker, .done = on_primitives};
-    return cache_lookup(link->build.builders->cache, &link->lookup) || coop_fail_memory(problem);
+    if (!cache_lookup(link->build.builders->cache, &link->lookup))
+        return coop_fail_memory(problem);
+    return true;
 }
 
 static bool withdraw(Maker *maker)
@@ -174,7 +176,7 @@ Format link_build_format(const Request *request)
     return request->link.has_ltoir ? FORMAT_LTOIR : FORMAT_PTX;
 }
 
-Build *link_build_new(const Order *order, CoopProblem *problem)
+Build *link_build_new(const BuildSpec *spec, CoopProblem *problem)
 {
     LinkBuild *link = calloc(1, sizeof *link);
     if (!link) {
@@ -182,16 +184,16 @@ Build *link_build_new(const Order *order, CoopProblem *problem)
         return NULL;
     }
     Build *build = &link->build;
-    build_init(build, order);
+    build_init(build, spec);
     build->maker = (Maker){.start = start, .withdraw = withdraw, .free = free_link};
     build->job.spec.kind = JOB_LINK;
-    build->job.spec.confine = order->confine;
-    link->primitives = bundle_build_new(order, link_build_format(order->request), problem);
+    build->job.spec.confine = spec->confine;
+    link->primitives = bundle_build_new(spec, link_build_format(spec->request), problem);
     if (!link->primitives) {
         free_link(&build->maker);
         return NULL;
     }
-    build->identity.request = request_link_digest(order->request, order->arch);
-    build->identity.build = build_digest(link, order->toolchain);
+    build->identity.request = request_link_digest(spec->request, spec->arch);
+    build->identity.build = build_digest(link, spec->toolchain);
     return build;
 }

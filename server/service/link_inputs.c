@@ -44,9 +44,10 @@ static bool read_name(const CoopFields *fields, const Reading *reading, const ch
     if (!coop_fields_require(fields, "name", "\"kernel.cu\"") || !coop_fields_string(fields, "name", name))
         return false;
     const char *fault = name_fault(reading, *name);
-    return !fault ||
-           coop_fail_field(fields->problem, COOP_CODE_INVALID_VALUE, fields->pointer, "name", "%s %s",
-                           coop_value_show(coop_json_member(fields->object, "name")).text, fault);
+    if (fault)
+        return coop_fail_field(fields->problem, COOP_CODE_INVALID_VALUE, fields->pointer, "name", "%s %s",
+                               coop_value_show(coop_json_member(fields->object, "name")).text, fault);
+    return true;
 }
 
 /* Text has `text`, and LTO-IR has `data`. */
@@ -116,7 +117,9 @@ static bool read_input(const CoopFields *fields, Reading *reading)
         return false;
     if (type != INPUT_LTOIR) {
         content += coop_utf8_mark_size(content, strlen(content));
-        return add_text(reading, (InputType)type, name, content) || coop_fail_memory(fields->problem);
+        if (!add_text(reading, (InputType)type, name, content))
+            return coop_fail_memory(fields->problem);
+        return true;
     }
     AUTO_BYTES CoopBytes data = {0};
     if (!coop_base64_decode(content, &data) || data.size == 0)
@@ -152,7 +155,9 @@ bool link_inputs_parse(const CoopFields *request, LinkInputs *inputs)
         return coop_fail_field(request->problem, COOP_CODE_INAPPLICABLE_FIELD, "/options", "name_expressions",
                                "are looked up in the first cuda input, and there is none");
     inputs->digest = coop_hasher_finish(&reading.hasher);
-    return !inputs->message.failed || coop_fail_memory(request->problem);
+    if (inputs->message.failed)
+        return coop_fail_memory(request->problem);
+    return true;
 }
 
 void link_inputs_clear(LinkInputs *inputs)

@@ -14,8 +14,9 @@ static bool read_standard(const CoopFields *fields, unsigned *standard)
     if (!year)
         coop_value_integer(value, &year);
     *standard = (unsigned)year;
-    return year == 17 || year == 20 ||
-           coop_fail_field(fields->problem, COOP_CODE_INVALID_VALUE, fields->pointer, "std",
+    if (year == 17 || year == 20)
+        return true;
+    return coop_fail_field(fields->problem, COOP_CODE_INVALID_VALUE, fields->pointer, "std",
                            "must be 17 or 20, got %s", coop_value_show(value).text);
 }
 

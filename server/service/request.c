@@ -27,8 +27,10 @@ static bool read_arch(const CoopFields *fields, Request *request)
     else if (arch->suffix == 'f' && arch->capability < 100)
         fault = "the suffix f exists from sm_100 on";
     request->has_arch = true;
-    return !fault || coop_fail_field(fields->problem, COOP_CODE_INVALID_VALUE, "", "arch", "got %s; %s",
-                                     coop_value_show(value).text, fault);
+    if (fault)
+        return coop_fail_field(fields->problem, COOP_CODE_INVALID_VALUE, "", "arch", "got %s; %s",
+                               coop_value_show(value).text, fault);
+    return true;
 }
 
 static bool read_linker(const CoopFields *fields, Request *request)
@@ -66,11 +68,13 @@ static bool refuse_link_fields(const CoopFields *fields, const char *const *name
 
 static bool read_link(const CoopFields *fields, Request *request)
 {
-    return link_inputs_parse(fields, &request->link) &&
-           (request->format != FORMAT_PTX || !request->link.has_ptx ||
-            coop_fail_field(
-                fields->problem, COOP_CODE_INVALID_VALUE, "", "format",
-                "nvJitLink links to PTX only from cuda and ltoir inputs; with a ptx input use \"cubin\""));
+    if (!link_inputs_parse(fields, &request->link))
+        return false;
+    if (request->format == FORMAT_PTX && request->link.has_ptx)
+        return coop_fail_field(
+            fields->problem, COOP_CODE_INVALID_VALUE, "", "format",
+            "nvJitLink links to PTX only from cuda and ltoir inputs; with a ptx input use \"cubin\"");
+    return true;
 }
 
 static bool read_fields(const CoopFields *fields, Request *request)

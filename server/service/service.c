@@ -1,14 +1,13 @@
 #include "server/service/service.h"
 
 #include "server/log.h"
-#include "server/service/call.h"
 
 #include <unistd.h>
 
 static void on_inventory_changed(void *context)
 {
     Service *service = context;
-    calls_resume(service);
+    calls_resume(&service->calls);
     warming_advance(service->warming);
 }
 
@@ -29,41 +28,6 @@ static void on_pool_settled(void *context)
 static void on_profile_used(void *context, const ProfileSpec *spec)
 {
     warming_note(((Service *)context)->warming, spec);
-}
-
-bool service_start(Service *service, uv_loop_t *loop, const Options *options, Metrics *metrics,
-                   CoopProblem *problem)
-{
-    *service = (Service){
-        .loop = loop,
-        .options = options,
-        .metrics = metrics,
-        .builders = {.device_code = device_code_digest(),
-                     .profile_used = on_profile_used,
-                     .context = service},
-        .started_ms = uv_now(loop),
-    };
-    TAILQ_INIT(&service->parked);
-    Builders *builders = &service->builders;
-    if (!(builders->cache = cache_new(loop, &options->cache, metrics, problem)))
-        return false;
-    PoolEvents events = {on_toolkit_changed, on_pool_settled, service};
-    const char *directory = options->cache.disk_size ? options->cache.directory : NULL;
-    return ((service->aliases = calloc(1, sizeof(Aliases))) &&
-            (builders->pool = pool_new(loop, &options->pool, metrics, &events)) &&
-            (service->inventory = inventory_new(loop, options->toolkits, on_inventory_changed, service)) &&
-            (service->warming = warming_new(loop, options->warm, directory, service->inventory,
-                                            pool_profiles(builders->pool)))) ||
-           coop_fail_memory(problem);
-}
-
-bool service_stop(Service *service)
-{
-    pool_free(service->builders.pool);
-    inventory_free(service->inventory);
-    free(service->aliases);
-    bool warming_stopped = warming_free(service->warming);
-    return cache_free(service->builders.cache) && warming_stopped;
 }
 
 static void describe_limits(const Options *options, CoopJsonWriter *json)
@@ -91,8 +55,16 @@ static void describe_limits(const Options *options, CoopJsonWriter *json)
         coop_json_number(json, object, limits[i].name, limits[i].value);
 }
 
-char *service_describe(const Service *service)
+static void describe_answers(const Metrics *metrics, CoopJsonWriter *json)
 {
+    cJSON *object = coop_json_object(json, json->root, "answers");
+    for (Source source = 0; source < SOURCE_COUNT; source++)
+        coop_json_number(json, object, source_names[source], (double)metrics->answers[source].count);
+}
+
+static char *describe(Calls *calls)
+{
+    const Service *service = CONTAINER_OF(calls, Service, calls);
     AUTO_JSON_WRITER CoopJsonWriter json = coop_json_start();
     uint64_t uptime_seconds = (uv_now(service->loop) - service->started_ms) / 1000;
     coop_json_string(&json, json.root, "version", COOP_RELEASE);
@@ -104,7 +76,48 @@ char *service_describe(const Service *service)
     cache_describe(service->builders.cache, &json);
     profiles_describe(pool_profiles(service->builders.pool), &json);
     describe_limits(service->options, &json);
+    describe_answers(service->metrics, &json);
     return coop_json_print(&json);
+}
+
+bool service_start(Service *service, uv_loop_t *loop, const Options *options, Metrics *metrics,
+                   CoopProblem *problem)
+{
+    *service = (Service){
+        .loop = loop,
+        .options = options,
+        .metrics = metrics,
+        .builders = {.device_code = device_code_digest(),
+                     .profile_used = on_profile_used,
+                     .context = service},
+        .started_ms = uv_now(loop),
+    };
+    service->calls = (Calls){loop, .builders = &service->builders, .describe = describe};
+    TAILQ_INIT(&service->calls.parked);
+    Builders *builders = &service->builders;
+    if (!(builders->cache = cache_new(loop, &options->cache, metrics, problem)))
+        return false;
+    PoolEvents events = {on_toolkit_changed, on_pool_settled, service};
+    const char *directory = options->cache.disk_size ? options->cache.directory : NULL;
+    if (!(service->calls.aliases = calloc(1, sizeof(Aliases))) ||
+        !(builders->pool = pool_new(loop, &options->pool, metrics, &events)) ||
+        !(service->inventory = inventory_new(loop, options->toolkits, on_inventory_changed, service)))
+        return coop_fail_memory(problem);
+    service->calls.inventory = service->inventory;
+    service->warming =
+        warming_new(loop, options->warm, directory, service->inventory, pool_profiles(builders->pool));
+    if (!service->warming)
+        return coop_fail_memory(problem);
+    return true;
+}
+
+bool service_stop(Service *service)
+{
+    pool_free(service->builders.pool);
+    inventory_free(service->inventory);
+    free(service->calls.aliases);
+    bool warming_stopped = warming_free(service->warming);
+    return cache_free(service->builders.cache) && warming_stopped;
 }
 
 char *service_catalogue(void)

@@ -197,6 +197,7 @@ int cuModuleLoadData(void) { return LOAD; }
             "CtxSetCurrent",
             "ModuleGetFunction",
             "MemAlloc_v2",
+            "DeviceGetCount",
             "MemcpyHtoD_v2",
             "MemcpyDtoH_v2",
             "LaunchKernel",

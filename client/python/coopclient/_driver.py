@@ -1,4 +1,4 @@
-"""The few calls of the CUDA driver that launch a cubin."""
+"""The few calls of the CUDA driver that find the GPU and launch a cubin."""
 
 import contextlib
 import ctypes
@@ -10,7 +10,9 @@ from ._descriptors import Shape
 from ._errors import Error
 
 _INVALID_VALUE = 1
+_INVALID_CONTEXT = 201
 _MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
+_COMPUTE_CAPABILITY = (75, 76)  # major, minor
 
 
 @functools.cache
@@ -26,6 +28,20 @@ def _call(name: str, *arguments: object, tolerated: int = 0) -> bool:
         _library().cuGetErrorString(status, byref(text))
         raise Error(f"{name}: {(text.value or b'').decode()} ({status})", "driver")
     return status == 0
+
+
+def gpu_arch() -> str | None:
+    """That of the current context's GPU, or of the first. None without a GPU or a driver."""
+    device, major, minor = c_int(), c_int(), c_int()
+    try:
+        _call("cuInit", 0)
+        if not _call("cuCtxGetDevice", byref(device), tolerated=_INVALID_CONTEXT):
+            _call("cuDeviceGet", byref(device), 0)
+        for part, attribute in zip((major, minor), _COMPUTE_CAPABILITY, strict=True):
+            _call("cuDeviceGetAttribute", byref(part), attribute, device)
+    except (OSError, Error):
+        return None
+    return f"sm_{major.value}{minor.value}"
 
 
 @functools.cache

@@ -6,9 +6,8 @@ import os
 import sys
 from pathlib import Path
 
+from . import _driver
 from ._errors import RequestError
-
-_COMPUTE_CAPABILITY = (75, 76)  # CUdevice_attribute: major, minor
 
 # Where NVRTC and CUB lie in a complete toolkit: NVIDIA's wheels for CUDA 13 and for 12, and conda.
 _TOOLKIT_LAYOUTS = (
@@ -49,7 +48,7 @@ def current_arch() -> str:
 
     The daemon's "native" would not do: it may be on another machine, and knows no CUDA_VISIBLE_DEVICES.
     """
-    arch = os.environ.get("COOP_ARCH") or _gpu_arch()
+    arch = os.environ.get("COOP_ARCH") or _driver.gpu_arch()
     if not arch:
         raise RequestError(
             'arch: this process sees no GPU; pass the target, as in arch="sm_90", or set COOP_ARCH',
@@ -57,19 +56,3 @@ def current_arch() -> str:
             "/arch",
         )
     return arch
-
-
-def _gpu_arch() -> str | None:
-    try:
-        driver = ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        return None
-    device, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
-    if driver.cuInit(0):
-        return None
-    if driver.cuCtxGetDevice(ctypes.byref(device)) and driver.cuDeviceGet(ctypes.byref(device), 0):
-        return None
-    for part, attribute in zip((major, minor), _COMPUTE_CAPABILITY, strict=True):
-        if driver.cuDeviceGetAttribute(ctypes.byref(part), attribute, device):
-            return None
-    return f"sm_{major.value}{minor.value}"

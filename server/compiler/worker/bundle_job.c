@@ -4,7 +4,7 @@
 #include "server/compiler/pch_directory.h"
 #include "server/compiler/slim/slim.h"
 #include "server/compiler/worker/fingerprint.h"
-#include "server/compiler/worker/workshop.h"
+#include "server/compiler/worker/prepared.h"
 #include "server/log.h"
 #include "server/primitives/primitives.h"
 
@@ -35,7 +35,7 @@ static bool move_to_memory(const char *path)
            dup2(memory, PCH_FD) == PCH_FD;
 }
 
-static JobStatus make_pch(Workshop *workshop, JobOutput *output)
+static JobStatus make_pch(Prepared *prepared, JobOutput *output)
 {
     PchDirectory directory;
     pch_directory_sweep();
@@ -43,20 +43,20 @@ static JobStatus make_pch(Workshop *workshop, JobOutput *output)
         coop_bytes_printf(&output->log, "no directory can be made under TMPDIR: %s", strerror(errno));
         return JOB_BROKEN;
     }
-    if (workshop->nvrtc.set_pch_heap)
-        workshop->nvrtc.set_pch_heap(PCH_HEAP_SIZE);
+    if (prepared->nvrtc.set_pch_heap)
+        prepared->nvrtc.set_pch_heap(PCH_HEAP_SIZE);
     OptionList options = {0};
-    options_for_unit(&options, &workshop->spec, workshop->spec.target);
-    options_add_seed(&options, &workshop->spec.toolchain, 0);
+    options_for_unit(&options, &prepared->spec, prepared->spec.target);
+    options_add_seed(&options, &prepared->spec.toolchain, 0);
     option_add(&options, "--create-pch=%s", directory.file);
     Unit unit = {UNIT_NAME,
-                 implementations[workshop->spec.implementation].prelude,
-                 workshop->headers,
+                 implementations[prepared->spec.implementation].prelude,
+                 prepared->headers,
                  &options,
                  NULL,
-                 workshop->spec.target.format};
-    JobStatus status = unit_compile(&workshop->nvrtc, &unit, output);
-    workshop->has_pch = status == JOB_DONE && move_to_memory(directory.file);
+                 prepared->spec.target.format};
+    JobStatus status = unit_compile(&prepared->nvrtc, &unit, output);
+    prepared->has_pch = status == JOB_DONE && move_to_memory(directory.file);
     pch_directory_remove(&directory);
     return status;
 }
@@ -74,89 +74,89 @@ static bool cub_unchanged(const Toolchain *toolchain)
     return headers_unchanged(HEADERS_OF_CUB, &toolchain->headers[HEADERS_OF_CUB]);
 }
 
-static JobStatus prepare_cub(Workshop *workshop, JobOutput *output)
+static JobStatus prepare_cub(Prepared *prepared, JobOutput *output)
 {
-    const Toolchain *toolchain = &workshop->spec.toolchain;
-    if (slim_suits(toolchain->cccl) && !add_slim_headers(&workshop->headers))
+    const Toolchain *toolchain = &prepared->spec.toolchain;
+    if (slim_suits(toolchain->cccl) && !add_slim_headers(&prepared->headers))
         return JOB_OUT_OF_MEMORY;
 
     /* A toolkit whose CUB has been patched may need more than the slim headers have. */
-    if (toolchain_has_pch(toolchain) && make_pch(workshop, output) == JOB_COMPILE_FAILED &&
-        workshop->headers.count > workshop->own_header_count) {
-        workshop->headers.count = workshop->own_header_count;
-        make_pch(workshop, output);
+    if (toolchain_has_pch(toolchain) && make_pch(prepared, output) == JOB_COMPILE_FAILED &&
+        prepared->headers.count > prepared->own_header_count) {
+        prepared->headers.count = prepared->own_header_count;
+        make_pch(prepared, output);
     }
     /* After the PCH, so that a change during its making is seen too. */
     if (!cub_unchanged(toolchain))
         return JOB_STALE;
-    if (toolchain_has_pch(toolchain) && !workshop->has_pch)
+    if (toolchain_has_pch(toolchain) && !prepared->has_pch)
         log_warning("compiles for %s will be slow, as there is no precompiled header: %s",
-                    arch_name(workshop->spec.target.arch).text, coop_bytes_text(&output->log));
+                    arch_name(prepared->spec.target.arch).text, coop_bytes_text(&output->log));
     return JOB_DONE;
 }
 
-JobStatus bundle_job_prepare(Workshop *workshop, JobOutput *output)
+JobStatus bundle_job_prepare(Prepared *prepared, JobOutput *output)
 {
     for (const DeviceHeader *header = device_headers; header->name; header++)
-        if (!header_set_add(&workshop->headers, header->name, header->text))
+        if (!header_set_add(&prepared->headers, header->name, header->text))
             return JOB_OUT_OF_MEMORY;
-    workshop->own_header_count = workshop->headers.count;
-    return implementations[workshop->spec.implementation].needs_cccl ? prepare_cub(workshop, output)
+    prepared->own_header_count = prepared->headers.count;
+    return implementations[prepared->spec.implementation].needs_cccl ? prepare_cub(prepared, output)
                                                                      : JOB_DONE;
 }
 
-static JobStatus compile(const Workshop *workshop, Unit unit, const CompileSettings *settings, bool use_pch,
+static JobStatus compile(const Prepared *prepared, Unit unit, const CompileSettings *settings, bool use_pch,
                          JobOutput *output)
 {
     OptionList options = {0};
-    options_for_unit(&options, &workshop->spec, settings->target);
-    options_add_seed(&options, &workshop->spec.toolchain, settings->seed);
+    options_for_unit(&options, &prepared->spec, settings->target);
+    options_add_seed(&options, &prepared->spec.toolchain, settings->seed);
     if (use_pch)
         option_add(&options, "--use-pch=/proc/self/fd/%d", PCH_FD);
     unit.options = &options;
     coop_bytes_clear(&output->log);
-    return unit_compile(&workshop->nvrtc, &unit, output);
+    return unit_compile(&prepared->nvrtc, &unit, output);
 }
 
 /* A first compile sets up much that every later fork can inherit. */
-void bundle_job_rehearse(const Workshop *workshop)
+void bundle_job_rehearse(const Prepared *prepared)
 {
-    if (implementations[workshop->spec.implementation].precompiles)
+    if (implementations[prepared->spec.implementation].precompiles)
         return;
     AUTO_OUTPUT JobOutput output = {0};
     Unit unit = {UNIT_NAME, "__device__ int f(int *x) { return *x; }", .format = FORMAT_LTOIR};
-    compile(workshop, unit, &(CompileSettings){.target.arch.capability = 80}, false, &output);
+    compile(prepared, unit, &(CompileSettings){.target.arch.capability = 80}, false, &output);
 }
 
-static JobStatus compile_cub(const Workshop *workshop, Unit unit, const CompileSettings *settings,
+static JobStatus compile_cub(const Prepared *prepared, Unit unit, const CompileSettings *settings,
                              JobOutput *output)
 {
-    JobStatus status = compile(workshop, unit, settings, workshop->has_pch, output);
+    JobStatus status = compile(prepared, unit, settings, prepared->has_pch, output);
     /* When NVRTC rejects a PCH it only warns, and parses the headers. */
     bool used_pch = strstr(coop_bytes_text(&output->log), "using precompiled header file") != NULL;
     if (used_pch && status != JOB_COMPILE_FAILED)
         return status;
     /* A PCH needs a writable TMPDIR, and the lack of one looks like an error in the source. */
-    if (!used_pch && workshop->has_pch && status != JOB_DONE)
-        status = compile(workshop, unit, settings, false, output);
-    if (status == JOB_COMPILE_FAILED && unit.headers.count > workshop->own_header_count) {
+    if (!used_pch && prepared->has_pch && status != JOB_DONE)
+        status = compile(prepared, unit, settings, false, output);
+    if (status == JOB_COMPILE_FAILED && unit.headers.count > prepared->own_header_count) {
         log_warning("the slim headers do not suffice: %s", coop_bytes_text(&output->log));
-        unit.headers.count = workshop->own_header_count;
-        status = compile(workshop, unit, settings, false, output);
+        unit.headers.count = prepared->own_header_count;
+        status = compile(prepared, unit, settings, false, output);
     }
-    output->report.pch_fallback = toolchain_has_pch(&workshop->spec.toolchain);
-    return cub_unchanged(&workshop->spec.toolchain) ? status : JOB_STALE;
+    output->report.pch_fallback = toolchain_has_pch(&prepared->spec.toolchain);
+    return cub_unchanged(&prepared->spec.toolchain) ? status : JOB_STALE;
 }
 
-JobStatus bundle_job_run(const Workshop *workshop, MessageReader *request, JobOutput *output)
+JobStatus bundle_job_run(const Prepared *prepared, MessageReader *request, JobOutput *output)
 {
     const char *source = message_take(request, NULL);
     CompileSettings settings;
     if (!message_take_struct(request, &settings, sizeof settings))
         return JOB_BROKEN;
     static const char *const layout[] = {PLAN_LAYOUT_EXPRESSION, NULL};
-    Unit unit = {UNIT_NAME, source, workshop->headers, NULL, layout, settings.target.format};
-    if (implementations[workshop->spec.implementation].needs_cccl)
-        return compile_cub(workshop, unit, &settings, output);
-    return compile(workshop, unit, &settings, false, output);
+    Unit unit = {UNIT_NAME, source, prepared->headers, NULL, layout, settings.target.format};
+    if (implementations[prepared->spec.implementation].needs_cccl)
+        return compile_cub(prepared, unit, &settings, output);
+    return compile(prepared, unit, &settings, false, output);
 }

@@ -9,7 +9,8 @@ typedef struct Binding {
     void *function;
 } Binding;
 
-bool cuda_bind(void *library, const char *name, void *function)
+/* Stores the address of `name` in the function pointer at `function`. */
+static bool cuda_bind(void *library, const char *name, void *function)
 {
     void *address = dlsym(library, name);
     memcpy(function, &address, sizeof address);

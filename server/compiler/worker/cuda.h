@@ -44,6 +44,3 @@ bool jitlink_load(const char *path, CoopCudaVersion nvrtc, JitLink *jitlink);
 
 /* Appends an output. Text loses the NULs at its end. */
 bool cuda_output_read(const CudaOutput *output, void *handle, bool text, CoopBytes *bytes);
-
-/* Stores the address of `name` in the function pointer at `function`. */
-bool cuda_bind(void *library, const char *name, void *function);

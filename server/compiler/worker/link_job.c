@@ -6,10 +6,10 @@
  *
  * The fork exits after one job, so nothing here is freed. */
 #include "server/compiler/worker/fingerprint.h"
+#include "server/compiler/worker/prepared.h"
 #include "server/compiler/worker/ptx_bound.h"
 #include "server/compiler/worker/ptx_prune.h"
 #include "server/compiler/worker/sandbox.h"
-#include "server/compiler/worker/workshop.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -22,7 +22,7 @@ typedef struct Input {
 } Input;
 
 typedef struct Link {
-    const Workshop *workshop;
+    const Prepared *prepared;
     LinkSettings settings;
     Input inputs[LINK_MAX_INPUTS + 3]; /* with coop.h, the primitives, and the optimised PTX */
     unsigned count;
@@ -51,7 +51,7 @@ static JobStatus compile_source(const Link *link, Input *input, HeaderSet header
                                 const char *const *expressions)
 {
     const LinkSettings *settings = &link->settings;
-    const Toolchain *toolchain = &link->workshop->spec.toolchain;
+    const Toolchain *toolchain = &link->prepared->spec.toolchain;
     OptionList options = {0};
     options_add_target(&options, toolchain, settings->arch, settings->lineinfo && !settings->options.debug);
     options_add_seed(&options, toolchain, settings->seed + 1 + (uint32_t)(input - link->inputs));
@@ -68,7 +68,7 @@ static JobStatus compile_source(const Link *link, Input *input, HeaderSet header
     option_add(&options, "--std=c++%u", settings->options.std);
     option_add(&options, "-dlto");
     Unit unit = {input->name, input->data, headers, &options, expressions, FORMAT_LTOIR};
-    JobStatus status = unit_compile(&link->workshop->nvrtc, &unit, link->output);
+    JobStatus status = unit_compile(&link->prepared->nvrtc, &unit, link->output);
     *input = (Input){INPUT_LTOIR, input->name, link->output->payload.data, link->output->payload.size};
     link->output->payload = (CoopBytes){0};
     return status;
@@ -104,7 +104,7 @@ static void choose_options(const Link *link, Stage stage, OptionList *options)
     const LinkSettings *settings = &link->settings;
     option_add(options, "-arch=%s", arch_name(settings->arch).text);
     /* Its cache would load the driver. */
-    if (coop_cuda_version_compare(link->workshop->jitlink.version, (CoopCudaVersion){12, 4}) >= 0)
+    if (coop_cuda_version_compare(link->prepared->jitlink.version, (CoopCudaVersion){12, 4}) >= 0)
         option_add(options, "-no-cache");
     if (stage != STAGE_ASSEMBLE) {
         option_add(options, "-lto");
@@ -124,7 +124,7 @@ static void choose_options(const Link *link, Stage stage, OptionList *options)
 /* Every call is checked: after an input is refused, completing can still succeed. */
 static bool add_inputs(const Link *link, Stage stage, void *linker)
 {
-    const JitLink *jitlink = &link->workshop->jitlink;
+    const JitLink *jitlink = &link->prepared->jitlink;
     for (const Input *input = link->inputs; input < link->inputs + link->count; input++) {
         bool is_ptx = input->type == INPUT_PTX;
         if (input->type == INPUT_HEADER || stage == (is_ptx ? STAGE_OPTIMIZE : STAGE_ASSEMBLE) ||
@@ -141,7 +141,7 @@ static bool add_inputs(const Link *link, Stage stage, void *linker)
 
 static JobStatus run_linker(const Link *link, Stage stage)
 {
-    const JitLink *jitlink = &link->workshop->jitlink;
+    const JitLink *jitlink = &link->prepared->jitlink;
     JobOutput *output = link->output;
     OptionList options = {0};
     choose_options(link, stage, &options);
@@ -198,10 +198,10 @@ static JobStatus run(Link *link)
     return run_linker(link, STAGE_BOTH);
 }
 
-JobStatus link_job_prepare(Workshop *workshop, JobOutput *output)
+JobStatus link_job_prepare(Prepared *prepared, JobOutput *output)
 {
-    const Toolchain *toolchain = &workshop->spec.toolchain;
-    if (!jitlink_load(toolchain->files.nvjitlink, toolchain->nvrtc, &workshop->jitlink)) {
+    const Toolchain *toolchain = &prepared->spec.toolchain;
+    if (!jitlink_load(toolchain->files.nvjitlink, toolchain->nvrtc, &prepared->jitlink)) {
         coop_bytes_puts(&output->log, dlerror());
         return JOB_STALE;
     }
@@ -212,7 +212,7 @@ JobStatus link_job_prepare(Workshop *workshop, JobOutput *output)
     /* A first link sets up much that every fork can then inherit, and loads what a confined one could not. */
     static Link rehearsal = {
         .inputs = {{INPUT_CUDA, "k.cu", "__global__ void k(float *x) { *x = 1 / *x; }", 0}}};
-    rehearsal.workshop = workshop;
+    rehearsal.prepared = prepared;
     rehearsal.settings = (LinkSettings){.arch.capability = 80, .format = FORMAT_CUBIN, .options.std = 17};
     rehearsal.count = 1;
     rehearsal.output = &(JobOutput){0};
@@ -221,9 +221,9 @@ JobStatus link_job_prepare(Workshop *workshop, JobOutput *output)
     return JOB_DONE;
 }
 
-JobStatus link_job_run(const Workshop *workshop, MessageReader *request, JobOutput *output)
+JobStatus link_job_run(const Prepared *prepared, MessageReader *request, JobOutput *output)
 {
-    Link link = {.workshop = workshop, .output = output};
+    Link link = {.prepared = prepared, .output = output};
     message_take_struct(request, &link.settings, sizeof link.settings);
     char *lines = strdup(message_take(request, NULL));
     if (!lines)

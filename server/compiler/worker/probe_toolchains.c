@@ -26,11 +26,11 @@ typedef struct Finding {
     char fault[256];
 } Finding;
 
-typedef struct Board {
-    Finding findings[MAX_TOOLCHAINS];
+typedef struct Findings {
+    Finding toolkits[MAX_TOOLCHAINS];
     Finding sandbox;
     Survey survey;
-} Board;
+} Findings;
 
 static bool note_fault(Finding *finding, const char *what, const char *why)
 {
@@ -132,19 +132,19 @@ static void admit(Finding *finding, Survey *survey)
     survey->toolchains[survey->count++] = *toolchain;
 }
 
-static void examine_all(ToolkitSearch *search, Board *board)
+static void examine_all(ToolkitSearch *search, Findings *shared)
 {
     for (unsigned i = 0; i < search->count; i++) {
-        board->findings[i].toolchain.files = search->found[i];
-        in_fork(examine_libraries, &board->findings[i]);
-        examine_files(&board->findings[i]);
+        shared->toolkits[i].toolchain.files = search->found[i];
+        in_fork(examine_libraries, &shared->toolkits[i]);
+        examine_files(&shared->toolkits[i]);
     }
-    in_fork(examine_sandbox, &board->sandbox);
+    in_fork(examine_sandbox, &shared->sandbox);
     while (wait(NULL) > 0) {
     }
 
-    Survey *survey = &board->survey;
-    for (Finding *finding = board->findings; finding < board->findings + search->count; finding++) {
+    Survey *survey = &shared->survey;
+    for (Finding *finding = shared->toolkits; finding < shared->toolkits + search->count; finding++) {
         if (!finding->libraries_work)
             toolkit_remark(search, "%s: %s", finding->toolchain.files.root,
                            finding->fault[0] ? finding->fault : "NVRTC crashed");
@@ -152,13 +152,13 @@ static void examine_all(ToolkitSearch *search, Board *board)
             admit(finding, survey);
     }
     /* Last, so that the default toolchain can compile everything if any can. */
-    for (Finding *finding = board->findings; finding < board->findings + search->count; finding++)
+    for (Finding *finding = shared->toolkits; finding < shared->toolkits + search->count; finding++)
         if (finding->libraries_work && !finding->toolchain.cccl)
             admit(finding, survey);
     snprintf(survey->missing, sizeof survey->missing, "%s", coop_bytes_text(&search->missing));
-    survey->confined = board->sandbox.libraries_work;
+    survey->confined = shared->sandbox.libraries_work;
     snprintf(survey->confinement, sizeof survey->confinement, "%.150s",
-             survey->confined ? "Landlock and seccomp" : board->sandbox.fault);
+             survey->confined ? "Landlock and seccomp" : shared->sandbox.fault);
 }
 
 void probe_toolchains(MessageReader *request, CoopBytes *reply)
@@ -169,11 +169,11 @@ void probe_toolchains(MessageReader *request, CoopBytes *reply)
     while (request->left > 0 && !request->failed)
         toolkit_search(&search, message_take(request, NULL), true);
 
-    Board *board = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (board == MAP_FAILED)
+    Findings *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
         return;
-    examine_all(&search, board);
-    message_put(reply, &board->survey, sizeof board->survey);
+    examine_all(&search, shared);
+    message_put(reply, &shared->survey, sizeof shared->survey);
 }
 
 void probe_headers(MessageReader *request, CoopBytes *reply)

@@ -4,8 +4,8 @@
 #include "proto/record.h"
 #include "server/compiler/worker/fingerprint.h"
 #include "server/compiler/worker/prefault.h"
+#include "server/compiler/worker/prepared.h"
 #include "server/compiler/worker/sandbox.h"
-#include "server/compiler/worker/workshop.h"
 #include "server/compiler/zygote_protocol.h"
 #include "server/log.h"
 
@@ -26,15 +26,15 @@
 enum { LONGEST_LOG = 64 << 10, MAX_DYING = 64, REAP_INTERVAL_MS = 20, NICENESS = 5 };
 
 static const struct {
-    JobStatus (*prepare)(Workshop *workshop, JobOutput *output);
-    JobStatus (*run)(const Workshop *workshop, MessageReader *request, JobOutput *output);
+    JobStatus (*prepare)(Prepared *prepared, JobOutput *output);
+    JobStatus (*run)(const Prepared *prepared, MessageReader *request, JobOutput *output);
 } kinds[] = {
     [JOB_COMPILE] = {bundle_job_prepare, bundle_job_run},
     [JOB_LINK] = {link_job_prepare, link_job_run},
 };
 
 typedef struct Zygote {
-    Workshop workshop;
+    Prepared prepared;
     uint64_t memory_limit;
     bool rehearsed;
     pid_t dying[MAX_DYING]; /* killed but not yet reaped; waiting for each would delay the next fork */
@@ -71,7 +71,7 @@ static _Noreturn void be_fork(const Zygote *zygote, pid_t parent)
         _exit(EXIT_FAILURE);
     limit_memory(zygote->memory_limit);
     prefault_until_readable(WORKER_SOCKET_FD);
-    const char *obstacle = zygote->workshop.spec.confine ? sandbox_enter(true) : NULL;
+    const char *obstacle = zygote->prepared.spec.confine ? sandbox_enter(true) : NULL;
 
     JobOutput output = {.report.status = JOB_BROKEN};
     CoopBytes request = {0};
@@ -81,7 +81,7 @@ static _Noreturn void be_fork(const Zygote *zygote, pid_t parent)
         _exit(EXIT_FAILURE);
     MessageReader reader = message_read(&request);
     if (!obstacle)
-        output.report.status = kinds[zygote->workshop.spec.kind].run(&zygote->workshop, &reader, &output);
+        output.report.status = kinds[zygote->prepared.spec.kind].run(&zygote->prepared, &reader, &output);
     send_output(&output);
     /* The daemon reads until the end, and should not wait for this process to be torn down. */
     close(WORKER_SOCKET_FD);
@@ -149,25 +149,27 @@ static void take_orders(Zygote *zygote)
             end_fork(zygote, order);
         else if (!make_fork(zygote))
             return;
-        if (!zygote->rehearsed && zygote->workshop.spec.kind == JOB_COMPILE)
-            bundle_job_rehearse(&zygote->workshop);
+        if (!zygote->rehearsed && zygote->prepared.spec.kind == JOB_COMPILE)
+            bundle_job_rehearse(&zygote->prepared);
         zygote->rehearsed = true;
     }
 }
 
-static bool prepare(Workshop *workshop)
+static bool prepare(Prepared *prepared)
 {
-    const Toolchain *toolchain = &workshop->spec.toolchain;
+    const Toolchain *toolchain = &prepared->spec.toolchain;
     /* The working directory, too, finds its way into NVRTC's output. */
     if (chdir("/") != 0 || !headers_mount(&toolchain->files))
         return report_failure(JOB_STALE, strerror(errno));
-    if (!nvrtc_load(toolchain->files.nvrtc, &workshop->nvrtc))
+    if (!nvrtc_load(toolchain->files.nvrtc, &prepared->nvrtc))
         return report_failure(JOB_STALE, dlerror());
     if (!library_unchanged(toolchain->files.nvrtc, &toolchain->compiler))
         return report_failure(JOB_STALE, "NVRTC has changed");
     AUTO_OUTPUT JobOutput output = {0};
-    JobStatus status = kinds[workshop->spec.kind].prepare(workshop, &output);
-    return status == JOB_DONE || report_failure(status, coop_bytes_text(&output.log));
+    JobStatus status = kinds[prepared->spec.kind].prepare(prepared, &output);
+    if (status == JOB_DONE)
+        return true;
+    return report_failure(status, coop_bytes_text(&output.log));
 }
 
 bool zygote_run(void)
@@ -180,9 +182,9 @@ bool zygote_run(void)
     /* Hits come before compiles, but not by so much that a busy application starves them. */
     sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
-    zygote.workshop.spec = setup.spec;
+    zygote.prepared.spec = setup.spec;
     zygote.memory_limit = setup.memory_limit;
-    if (!prepare(&zygote.workshop))
+    if (!prepare(&zygote.prepared))
         return false;
     malloc_trim(0);
     take_orders(&zygote);

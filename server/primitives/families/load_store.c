@@ -75,8 +75,9 @@ static const DeviceCode *store_variant(const Primitive *primitive)
 
 static bool check(const Primitive *primitive, CoopProblem *problem)
 {
-    return !converts(primitive) || primitive->shape.dtype.kind != KIND_OPAQUE ||
-           primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "memory_dtype",
+    if (!converts(primitive) || primitive->shape.dtype.kind != KIND_OPAQUE)
+        return true;
+    return primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "memory_dtype",
                             "only numbers convert, but dtype is opaque; leave it out");
 }
 

@@ -25,8 +25,9 @@ static const Param next = {"tile", "The next tile's number, in every thread.", "
 
 static bool check_first_tile(const Primitive *primitive, CoopProblem *problem)
 {
-    return primitive_chose(primitive, "operator", "sum") || primitive_with(primitive, "initial_value") ||
-           primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "with",
+    if (primitive_chose(primitive, "operator", "sum") || primitive_with(primitive, "initial_value"))
+        return true;
+    return primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "with",
                             "a grid_prefix that is not a sum needs initial_value for its first tile");
 }
 

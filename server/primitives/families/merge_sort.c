@@ -3,8 +3,9 @@
 static bool check(const Primitive *primitive, CoopProblem *problem)
 {
     unsigned threads = shape_group_threads(&primitive->shape);
-    return (threads & (threads - 1)) == 0 ||
-           primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, shape_size_field(&primitive->shape),
+    if ((threads & (threads - 1)) == 0)
+        return true;
+    return primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, shape_size_field(&primitive->shape),
                             "merge_sort needs a power of two threads, got %u; sort takes every size",
                             threads);
 }

@@ -63,10 +63,12 @@ static bool check_first_result(const Primitive *primitive, CoopProblem *problem)
         return primitive_refuse(
             primitive, problem, COOP_CODE_INVALID_VALUE, "with",
             "an exclusive scan that is not a sum needs initial_value for each segment's first result");
-    return primitive_with(primitive, "running_prefix") ||
-           primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "with",
-                            "an exclusive scan that is not a sum needs initial_value or running_prefix for "
-                            "its first result");
+    if (!primitive_with(primitive, "running_prefix"))
+        return primitive_refuse(
+            primitive, problem, COOP_CODE_INVALID_VALUE, "with",
+            "an exclusive scan that is not a sum needs initial_value or running_prefix for "
+            "its first result");
+    return true;
 }
 
 const Family inclusive_scan_family = {

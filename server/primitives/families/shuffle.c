@@ -15,8 +15,9 @@ static const Param distance = {"distance", "Added to this thread's rank; it may 
 
 static bool check(const Primitive *primitive, CoopProblem *problem)
 {
-    return !primitive_takes(primitive, &distance) || primitive->shape.items_per_thread == 1 ||
-           primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "items_per_thread",
+    if (!primitive_takes(primitive, &distance) || primitive->shape.items_per_thread == 1)
+        return true;
+    return primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "items_per_thread",
                             "the offset and rotate modes take 1, got %u", primitive->shape.items_per_thread);
 }
 

@@ -1,8 +1,8 @@
 #include "tests/gpu/harness/gpu.h"
 
+#include "proto/host/driver.h"
 #include "tests/gpu/harness/pool.h"
 
-#include <dlfcn.h>
 #include <err.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,13 +13,12 @@ static bool broken;
 
 #define SYMBOL_TEXT(name) #name
 #define LOAD_MEMBER(name)                                                                                    \
-    if (!(*(void **)&driver.name = dlsym(library, SYMBOL_TEXT(name))))                                       \
+    if (!coop_driver_bind(SYMBOL_TEXT(name), &driver.name))                                                  \
         errx(2, "the driver is older than the toolkit: it has no " SYMBOL_TEXT(name));
 
 static bool load_driver(void)
 {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW);
-    if (!library)
+    if (!coop_driver_bind("cuInit", &driver.cuInit))
         return false;
     DRIVER_FUNCTIONS(LOAD_MEMBER)
     return true;

@@ -4,21 +4,21 @@
 #include "server/compiler/message.h"
 #include "server/compiler/worker/compile.h"
 
-typedef struct Workshop {
+typedef struct Prepared {
     ProfileSpec spec;
     Nvrtc nvrtc;
     JitLink jitlink;   /* for links */
     HeaderSet headers; /* for primitives: the device code, and then any slim headers */
     int own_header_count;
     bool has_pch; /* on PCH_FD */
-} Workshop;
+} Prepared;
 
 /* Each kind of job has a step that the zygote takes, which explains a failure in `output`, and one that a
  * fork takes. */
-JobStatus bundle_job_prepare(Workshop *workshop, JobOutput *output);
+JobStatus bundle_job_prepare(Prepared *prepared, JobOutput *output);
 /* Only saves time, so the zygote does it after it has made the first fork. */
-void bundle_job_rehearse(const Workshop *workshop);
-JobStatus bundle_job_run(const Workshop *workshop, MessageReader *request, JobOutput *output);
+void bundle_job_rehearse(const Prepared *prepared);
+JobStatus bundle_job_run(const Prepared *prepared, MessageReader *request, JobOutput *output);
 
-JobStatus link_job_prepare(Workshop *workshop, JobOutput *output);
-JobStatus link_job_run(const Workshop *workshop, MessageReader *request, JobOutput *output);
+JobStatus link_job_prepare(Prepared *prepared, JobOutput *output);
+JobStatus link_job_run(const Prepared *prepared, MessageReader *request, JobOutput *output);

@@ -1,4 +1,4 @@
-"""Catalogues, and `coopctl warm`."""
+"""Request lists, and `coopctl warm`."""
 
 import contextlib
 import json
@@ -41,11 +41,11 @@ def test_every_way_of_saving_gives_the_same_requests(user, saved):
 
 
 def test_sweeps_multiply_and_inner_fields_win(user):
-    catalogue = {
+    listed = {
         "sweep": {"dtype": ["i32", "f32"], "block_dim": [64, [8, 8]], "arch": "sm_90"},
         "requests": [{"op": "sum"}, {"dtype": "u8", "sweep": {"op": ["load", "store"]}}],
     }
-    found = [(each["op"], each["dtype"], each["block_dim"], each["arch"]) for each in expand(user, catalogue)]
+    found = [(each["op"], each["dtype"], each["block_dim"], each["arch"]) for each in expand(user, listed)]
     kinds = [("sum", "i32"), ("sum", "f32"), ("load", "u8"), ("store", "u8")]
     assert sorted(found, key=str) == sorted(
         ((*kind, block, "sm_90") for kind in kinds for block in (64, [8, 8])), key=str
@@ -81,14 +81,14 @@ def test_flags_replace_and_sweep(user):
     ],
     ids=lambda value: "",
 )
-def test_a_bad_catalogue_is_refused_before_any_daemon_starts(user, saved, complaint):
+def test_a_bad_list_is_refused_before_any_daemon_starts(user, saved, complaint):
     assert complaint in user.refused(2, "warm", user.write("c.json", saved))
     assert not user.sockets.exists()
 
 
 @pytest.mark.compiler_bound
 def test_warm_compiles_the_example_once(served, daemon):
-    example = ROOT / "client/examples/catalogue.json"
+    example = ROOT / "client/examples/requests.json"
     first, second = served.json("warm", example), served.json("warm", example, "-j3")
     assert first["requests"] == first["compiled"] + first["cached"] == 8 and first["compiled"] > 0
     assert (second["cached"], second["compiled"], second["failures"]) == (8, 0, [])
@@ -96,12 +96,12 @@ def test_warm_compiles_the_example_once(served, daemon):
 
 
 def test_one_bad_request_does_not_stop_the_others(served, record):
-    catalogue = served.write("c.json", f"{json.dumps(SUM | {'warp_width': 7})}\n{json.dumps(SUM)}")
-    done = served.run("warm", catalogue, "--jobs", "1")
+    listed = served.write("c.json", f"{json.dumps(SUM | {'warp_width': 7})}\n{json.dumps(SUM)}")
+    done = served.run("warm", listed, "--jobs", "1")
     assert done.returncode == 1 and "c.json:1: warp_width" in done.err and "1 cached, 1 failed" in done.out
-    report = served.json("warm", catalogue, "--skip-invalid")
+    report = served.json("warm", listed, "--skip-invalid")
     assert (report["cached"], report["skipped"], report["failures"][0]["request"]["warp_width"]) == (1, 1, 7)
-    served.refused(1, "warm", catalogue, "--skip-invalid", "--op", "nothing")
+    served.refused(1, "warm", listed, "--skip-invalid", "--op", "nothing")
 
 
 def test_a_terminal_gets_a_progress_bar(served):

@@ -1,4 +1,4 @@
-#include "client/coopctl/catalogue.h"
+#include "client/coopctl/request_list.h"
 
 #include "client/coopctl/compose.h"
 #include "client/coopctl/documents.h"
@@ -46,9 +46,9 @@ static CoopError *emit(Reader *reader, const CoopRequest *request)
     if (error)
         return error->status == COOP_ERROR_MEMORY ? error_memory() : refuse(reader, "%s", error->message);
     reader->produced_bytes += strlen(json);
-    if (++reader->produced > CATALOGUE_MAX_REQUESTS || reader->produced_bytes > CATALOGUE_MAX_EXPANDED)
-        return refuse(reader, "a catalogue may expand to %d requests and %d MiB; split it",
-                      CATALOGUE_MAX_REQUESTS, CATALOGUE_MAX_EXPANDED >> 20);
+    if (++reader->produced > REQUEST_LIST_MAX_REQUESTS || reader->produced_bytes > REQUEST_LIST_MAX_EXPANDED)
+        return refuse(reader, "a request list may expand to %d requests and %d MiB; split it",
+                      REQUEST_LIST_MAX_REQUESTS, REQUEST_LIST_MAX_EXPANDED >> 20);
     char **node = coop_bytes_reserve(&reader->entries, sizeof(Entry))
                       ? tsearch(json, &reader->seen, compare_text)
                       : NULL;
@@ -165,7 +165,7 @@ static CoopError *expand(Reader *reader, const cJSON *entry, const Binding *oute
 static CoopError *read_file(Reader *reader, const char *path)
 {
     AUTO_BYTES CoopBytes text = {0};
-    CoopError *error = read_input(path, CATALOGUE_MAX_FILE, &text);
+    CoopError *error = read_input(path, REQUEST_LIST_MAX_FILE, &text);
     reader->path = strcmp(path, "-") == 0 ? "standard input" : path;
     Documents documents = {.text = text.data, .size = text.size};
     CoopProblem problem = {0};
@@ -201,23 +201,23 @@ static void keep(void *text)
     (void)text;
 }
 
-CoopError *catalogue_read(const Arguments *arguments, size_t first_word, Catalogue *catalogue)
+CoopError *request_list_read(const Arguments *arguments, size_t first_word, RequestList *list)
 {
     Reader reader = {.arguments = arguments};
     CoopError *error = check_flags(arguments);
     for (size_t i = first_word; i < arguments->word_count && !error; i++)
         error = read_file(&reader, arguments->words[i]);
     tdestroy(reader.seen, keep);
-    *catalogue = (Catalogue){(Entry *)reader.entries.data, reader.entries.size / sizeof(Entry)};
-    if (!error && catalogue->count == 0)
+    *list = (RequestList){(Entry *)reader.entries.data, reader.entries.size / sizeof(Entry)};
+    if (!error && list->count == 0)
         return error_new(COOP_ERROR_REQUEST, "invalid_catalogue", "%s holds no request", reader.path);
     return error;
 }
 
-void catalogue_clear(Catalogue *catalogue)
+void request_list_clear(RequestList *list)
 {
-    for (size_t i = 0; i < catalogue->count; i++)
-        free(catalogue->entries[i].json);
-    free(catalogue->entries);
-    *catalogue = (Catalogue){0};
+    for (size_t i = 0; i < list->count; i++)
+        free(list->entries[i].json);
+    free(list->entries);
+    *list = (RequestList){0};
 }

@@ -1,4 +1,4 @@
-#include "client/coopctl/shelf.h"
+#include "client/coopctl/listing.h"
 
 #include "client/lib/artifact.h"
 #include "proto/host/files.h"
@@ -13,7 +13,8 @@ static bool collect(const CoopStoredFile *file, void *context)
     CoopBytes *files = context;
     if (file->temporary)
         return true;
-    Shelved shelved = {strdup(file->path), file->key, (uint64_t)file->status->st_size, file->status->st_mtim};
+    ListedFile shelved = {strdup(file->path), file->key, (uint64_t)file->status->st_size,
+                          file->status->st_mtim};
     files->failed |= !shelved.path;
     coop_bytes_append(files, &shelved, sizeof shelved);
     if (files->failed)
@@ -23,47 +24,47 @@ static bool collect(const CoopStoredFile *file, void *context)
 
 static int by_path(const void *a, const void *b)
 {
-    return strcmp(((const Shelved *)a)->path, ((const Shelved *)b)->path);
+    return strcmp(((const ListedFile *)a)->path, ((const ListedFile *)b)->path);
 }
 
 static int latest_first(const void *a, const void *b)
 {
-    const struct timespec *left = &((const Shelved *)a)->used;
-    const struct timespec *right = &((const Shelved *)b)->used;
+    const struct timespec *left = &((const ListedFile *)a)->used;
+    const struct timespec *right = &((const ListedFile *)b)->used;
     int64_t later =
         right->tv_sec != left->tv_sec ? right->tv_sec - left->tv_sec : right->tv_nsec - left->tv_nsec;
     return later ? (later > 0) - (later < 0) : by_path(a, b);
 }
 
-CoopError *shelf_load(Shelf *shelf)
+CoopError *listing_load(Listing *listing)
 {
     /* Only records/ of a cache: a pack may be kept beside it. */
-    AUTO_FREE char *root = coop_format(shelf->pack ? "%s" : "%s/records", shelf->directory);
+    AUTO_FREE char *root = coop_format(listing->pack ? "%s" : "%s/records", listing->directory);
     if (!root)
         return error_memory();
     CoopBytes files = {0};
-    bool listed = coop_store_walk(root, collect, &files) || (!shelf->pack && errno == ENOENT);
-    shelf->files = (Shelved *)files.data;
-    shelf->count = files.size / sizeof(Shelved);
+    bool listed = coop_store_walk(root, collect, &files) || (!listing->pack && errno == ENOENT);
+    listing->files = (ListedFile *)files.data;
+    listing->count = files.size / sizeof(ListedFile);
     if (!listed || files.failed)
         return listed ? error_memory() : error_file("list", root);
-    if (shelf->count)
-        qsort(shelf->files, shelf->count, sizeof(Shelved), shelf->pack ? by_path : latest_first);
+    if (listing->count)
+        qsort(listing->files, listing->count, sizeof(ListedFile), listing->pack ? by_path : latest_first);
     return NULL;
 }
 
-void shelf_clear(Shelf *shelf)
+void listing_clear(Listing *listing)
 {
-    for (size_t i = 0; i < shelf->count; i++)
-        free(shelf->files[i].path);
-    free(shelf->files);
+    for (size_t i = 0; i < listing->count; i++)
+        free(listing->files[i].path);
+    free(listing->files);
 }
 
 /* A file:// shared tier is laid out as a cache, but there a record may be followed by its HMAC. */
-static CoopRecord *read_record(const Shelf *shelf, const Shelved *file, const char **damage)
+static CoopRecord *read_record(const Listing *listing, const ListedFile *file, const char **damage)
 {
     CoopRecord *record = coop_record_read(file->path, &file->key, damage);
-    if (record || !*damage || shelf->pack || file->size <= COOP_DIGEST_SIZE ||
+    if (record || !*damage || listing->pack || file->size <= COOP_DIGEST_SIZE ||
         file->size > COOP_RECORD_MAX_SIZE)
         return record;
     AUTO_BYTES CoopBytes bytes = {0};
@@ -76,12 +77,12 @@ static CoopRecord *read_record(const Shelf *shelf, const Shelved *file, const ch
     return record;
 }
 
-CoopArtifact *shelf_open(const Shelf *shelf, const Shelved *file, const char **damage)
+CoopArtifact *listing_open(const Listing *listing, const ListedFile *file, const char **damage)
 {
-    AUTO_RECORD CoopRecord *record = read_record(shelf, file, damage);
-    AUTO_FREE char *place = !record       ? NULL
-                            : shelf->pack ? coop_pack_record_path(shelf->directory, record)
-                                          : coop_cache_record_path(shelf->directory, &record->key);
+    AUTO_RECORD CoopRecord *record = read_record(listing, file, damage);
+    AUTO_FREE char *place = !record         ? NULL
+                            : listing->pack ? coop_pack_record_path(listing->directory, record)
+                                            : coop_cache_record_path(listing->directory, &record->key);
     if (!place)
         return NULL;
     if (strcmp(place, file->path) != 0) {
@@ -106,11 +107,11 @@ static void print_contents(FILE *out, const cJSON *manifest)
     print_value(out, coop_json_member(first, "block_dim"), "x");
 }
 
-static void print_row(FILE *out, const Shelf *shelf, const Shelved *file, const cJSON *manifest,
+static void print_row(FILE *out, const Listing *listing, const ListedFile *file, const cJSON *manifest,
                       const char *fault)
 {
     fprintf(out, "%.16s  %10s  ", coop_digest_hex(&file->key).text, phrase_size((double)file->size).text);
-    if (!shelf->pack)
+    if (!listing->pack)
         fprintf(out, "%8s ago  ", phrase_duration(difftime(time(NULL), file->used.tv_sec)).text);
     if (fault) {
         fprintf(out, "unusable: %s\n", fault);
@@ -122,7 +123,7 @@ static void print_row(FILE *out, const Shelf *shelf, const Shelved *file, const 
     fputc('\n', out);
 }
 
-static char *row_json(const Shelved *file, const cJSON *manifest, const char *fault)
+static char *row_json(const ListedFile *file, const cJSON *manifest, const char *fault)
 {
     AUTO_JSON_WRITER CoopJsonWriter json = coop_json_start();
     coop_json_string(&json, json.root, "key", coop_digest_hex(&file->key).text);
@@ -144,22 +145,23 @@ static char *row_json(const Shelved *file, const cJSON *manifest, const char *fa
 }
 
 /* Rows are printed one by one, so that a large cache needs no more memory than its list of files. */
-CoopError *shelf_list(Session *session, const Shelf *shelf)
+CoopError *listing_print(Session *session, const Listing *listing)
 {
     FILE *out = session->report;
     size_t rows = 0;
     uint64_t bytes = 0;
     fputs(session->json ? "{\"records\":[" : "", out);
-    for (const Shelved *file = shelf->files; file != NULL && file < shelf->files + shelf->count; file++) {
+    for (const ListedFile *file = listing->files; file != NULL && file < listing->files + listing->count;
+         file++) {
         const char *fault = NULL;
-        AUTO_ARTIFACT CoopArtifact *artifact = shelf_open(shelf, file, &fault);
+        AUTO_ARTIFACT CoopArtifact *artifact = listing_open(listing, file, &fault);
         if (!artifact && !fault && errno == ENOENT)
             continue; /* evicted meanwhile */
         fault = artifact || fault ? fault : error_reason(errno);
         const cJSON *manifest = artifact ? artifact_manifest(artifact) : NULL;
         AUTO_FREE char *row = session->json ? row_json(file, manifest, fault) : NULL;
         if (!session->json)
-            print_row(out, shelf, file, manifest, fault);
+            print_row(out, listing, file, manifest, fault);
         else if (row)
             fprintf(out, "%s%s", rows ? ",\n" : "", row);
         else
@@ -171,20 +173,20 @@ CoopError *shelf_list(Session *session, const Shelf *shelf)
         fprintf(out, "],\"bytes\":%llu}\n", (unsigned long long)bytes);
     else
         fprintf(out, "%s, %s, in %s\n", phrase_count(rows, "record").text, phrase_size((double)bytes).text,
-                shelf->directory);
+                listing->directory);
     return NULL;
 }
 
-CoopError *shelf_verify(Session *session, const Shelf *shelf, bool repair)
+CoopError *listing_verify(Session *session, const Listing *listing, bool repair)
 {
     AUTO_JSON_WRITER CoopJsonWriter json = coop_json_start();
     cJSON *faults = coop_json_array(&json, json.root, "faults");
     size_t sound = 0;
     size_t left = 0;
-    for (size_t i = 0; i < shelf->count; i++) {
-        const char *path = shelf->files[i].path;
+    for (size_t i = 0; i < listing->count; i++) {
+        const char *path = listing->files[i].path;
         const char *damage = NULL;
-        AUTO_ARTIFACT CoopArtifact *artifact = shelf_open(shelf, &shelf->files[i], &damage);
+        AUTO_ARTIFACT CoopArtifact *artifact = listing_open(listing, &listing->files[i], &damage);
         sound += artifact != NULL;
         if (artifact || (!damage && errno == ENOENT))
             continue;
@@ -203,8 +205,8 @@ CoopError *shelf_verify(Session *session, const Shelf *shelf, bool repair)
     coop_json_number(&json, json.root, "sound", (double)sound);
     if (session->json)
         return session_print_writer(session, &json);
-    const char *advice =
-        shelf->pack ? "; delete them and run `coopctl pack create` again" : "; --repair removes damaged ones";
+    const char *advice = listing->pack ? "; delete them and run `coopctl pack create` again"
+                                       : "; --repair removes damaged ones";
     fprintf(session->report, "%s sound, %zu unusable%s\n", phrase_count(sound, "record").text, left,
             left && !repair ? advice : "");
     return NULL;

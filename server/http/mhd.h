@@ -7,27 +7,27 @@
 
 #include <microhttpd.h>
 
-typedef struct Engine Engine;
+typedef struct Mhd Mhd;
 
-typedef struct EngineHandlers {
-    MHD_NotifyConnectionCallback connection; /* gets the Engine as its first argument */
+typedef struct MhdHandlers {
+    MHD_NotifyConnectionCallback connection; /* gets the Mhd as its first argument */
     MHD_AccessHandlerCallback request;
     MHD_RequestCompletedCallback completed;
     void *owner;
-} EngineHandlers;
+} MhdHandlers;
 
 /* The two files are NULL for plain HTTP. */
-Engine *engine_new(uv_loop_t *loop, const EngineHandlers *handlers, const char *certificate_file,
-                   const char *key_file, CoopProblem *problem);
+Mhd *mhd_new(uv_loop_t *loop, const MhdHandlers *handlers, const char *certificate_file, const char *key_file,
+             CoopProblem *problem);
 /* Closes its connections, none of which may be suspended. */
-void engine_free(Engine *engine);
+void mhd_free(Mhd *mhd);
 
-void *engine_owner(const Engine *engine);
-bool engine_is_empty(const Engine *engine);
+void *mhd_owner(const Mhd *mhd);
+bool mhd_is_empty(const Mhd *mhd);
 
 /* Takes `fd`, also on failure. */
-void engine_add(Engine *engine, int fd, const struct sockaddr *peer, socklen_t peer_size);
+void mhd_add(Mhd *mhd, int fd, const struct sockaddr *peer, socklen_t peer_size);
 /* Runs libmicrohttpd soon. Resuming a connection does not wake it. */
-void engine_wake(Engine *engine);
+void mhd_wake(Mhd *mhd);
 /* Sends the replies that are decided, now; not from within one of its callbacks. */
-void engine_flush(Engine *engine);
+void mhd_flush(Mhd *mhd);

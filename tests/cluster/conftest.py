@@ -6,7 +6,7 @@ from support import stores
 from support.packaging import make
 from support.sharing import KEY, NO_LOCAL_TIERS
 
-ENGINES = {
+STORES = {
     "file": stores.Directory,
     "valkey": lambda: stores.Redis(programs=["valkey-server"]),
     "redis": lambda: stores.Redis(programs=["redis-server"]),
@@ -18,24 +18,24 @@ ENGINES = {
 
 def pytest_itemcollected(item):
     # The users of a costly fixture stay in one process, so that it is made once.
-    for fixture in ("engine", "installed"):
+    for fixture in ("running_store", "installed"):
         if fixture in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group(fixture))
     # SeaweedFS takes no writes for its first 15 seconds. nginx and Redis run the same code as these.
-    if "engine" in item.fixturenames and ("s3" in item.name or "[valkey]" in item.name):
+    if "running_store" in item.fixturenames and ("s3" in item.name or "[valkey]" in item.name):
         item.add_marker(pytest.mark.compiler_bound)
 
 
 @pytest.fixture(scope="session")
-def engine():
+def running_store():
     """One running store of each kind, started on first use, for tests that keep to keys of their own."""
     with ExitStack() as stack:
-        yield cache(lambda name: stack.enter_context(ENGINES[name]()))
+        yield cache(lambda name: stack.enter_context(STORES[name]()))
 
 
-@pytest.fixture(params=ENGINES)
-def store(request, engine):
-    return engine(request.param)
+@pytest.fixture(params=STORES)
+def store(request, running_store):
+    return running_store(request.param)
 
 
 @pytest.fixture

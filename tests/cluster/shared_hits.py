@@ -19,7 +19,7 @@ TARGET = 200
 ROUNDS = 9
 SUM = on_cub.request("reduce", "float32", arch="sm_90", implementation="cub")  # the larger record
 REQUESTS = [SUM | {"block_dim": threads} for threads in range(128, 384, 32)]
-ENGINES = {
+STORES = {
     "Valkey": stores.Redis,
     "Valkey Cluster": stores.RedisCluster,
     "S3 (SeaweedFS)": stores.SeaweedS3,
@@ -111,9 +111,9 @@ def main():
         keys.write_text(KEY)
         options = ["--shared-key-file", keys, "--warm", "none"]
         running = {}
-        for name, engine in ENGINES.items():
+        for name, kind in STORES.items():
             try:
-                running[name] = stack.enter_context(engine())
+                running[name] = stack.enter_context(kind())
                 fill(running[name], options)
             except pytest.skip.Exception as skipped:
                 print(f"{name} is left out: {skipped}")

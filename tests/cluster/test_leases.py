@@ -48,7 +48,7 @@ def test_8_nodes_asked_at_once_for_16_primitives_make_16_compiles(start_node, tm
 
 @pytest.mark.compiler_bound
 @pytest.mark.parametrize("store", ["file", "cluster"], indirect=True)
-def test_the_other_engines_with_leases_work_once_too(store, start_node):
+def test_the_other_stores_with_leases_work_once_too(store, start_node):
     nodes = [start_node(*store.options) for _ in range(3)]
     replies = at_once(lambda pair: build(pair[0], f"raced_{pair[1]}"), itertools.product(nodes, range(4)))
     assert sorted(reply.cache for reply in replies) == ["compiled"] * 4 + ["shared"] * 8

@@ -2,50 +2,16 @@
 
 import hashlib
 import itertools
-import socketserver
-import threading
 import time
-from contextlib import contextmanager, suppress
 
 import pytest
 from support.daemon import wait_until
+from support.mock_stores import http_reply, mock_server, read_http, recorder
 from support.sharing import build, describe, everything_said, fetch, lookups, make_record, seal
-from support.stores import PASSWORD, RedisError, encode_resp, read_resp
+from support.stores import PASSWORD, encode_resp, read_resp
 
 KEY, RECORD = make_record("wanted")
 SECRET = PASSWORD.encode()
-
-
-@contextmanager
-def mock_server(read_request, answer):
-    """`answer(request, port)` gives the pieces of a reply."""
-
-    class Handler(socketserver.StreamRequestHandler):
-        def handle(self):
-            with suppress(OSError, RedisError):
-                while request := read_request(self.rfile):
-                    for piece in answer(request, self.server.server_address[1]):
-                        self.wfile.write(piece)
-
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
-        server.daemon_threads = True
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            yield f"127.0.0.1:{server.server_address[1]}"
-        finally:
-            server.shutdown()
-
-
-def read_http(stream):
-    lines = list(itertools.takewhile(bool, (line.decode().strip() for line in stream)))
-    if not lines:
-        return None
-    headers = {name.lower(): value for name, value in (line.split(": ", 1) for line in lines[1:])}
-    return lines[0], headers, stream.read(int(headers.get("content-length", 0)))
-
-
-def http_reply(status, body=b"", header=b"Server: mock"):
-    return [b"HTTP/1.1 %d X\r\n%s\r\nContent-Length: %d\r\n\r\n%s" % (status, header, len(body), body)]
 
 
 def drip(start):
@@ -141,18 +107,6 @@ def test_redirections_still_lead_to_a_record_without_a_usable_map(slots, start_r
         with mock_server(read_resp, lambda *_: [moved]) as host:
             node = start_reader("--shared", f"redis://{host}")
             assert [fetch(node, KEY), fetch(node, KEY)] == [RECORD, RECORD]
-
-
-@contextmanager
-def recorder():
-    requests = []
-
-    def answer(request, _):
-        requests.append(request)
-        return http_reply(404 if request[0].startswith("GET") else 200)
-
-    with mock_server(read_http, answer) as host:
-        yield host, requests
 
 
 def test_a_token_and_a_signed_query_are_sent_and_not_shown(start_reader, tmp_path):

@@ -72,8 +72,8 @@ def test_the_store_is_flushed_killed_and_frozen_under_load(server, start_node):
                 expect("shared")
 
 
-def test_s3_is_frozen_and_flushed_under_load(engine, start_node):
-    s3 = engine("s3")
+def test_s3_is_frozen_and_flushed_under_load(running_store, start_node):
+    s3 = running_store("s3")
     with load(start_node(*s3.options, *NO_LOCAL_TIERS, timeout="500ms")) as (expect, keys):
         s3.freeze()
         try:
@@ -123,8 +123,8 @@ def redirections(cluster, code):
     return sum(int(count.removeprefix("count=")) for count in counts)
 
 
-def test_one_redirection_teaches_the_whole_map(engine, start_reader):
-    cluster = engine("cluster")
+def test_one_redirection_teaches_the_whole_map(running_store, start_reader):
+    cluster = running_store("cluster")
     planted = [plant(cluster, f"spread {i}") for i in range(30)]
     node = start_reader(*cluster.options)
     before = redirections(cluster, "MOVED")
@@ -132,8 +132,8 @@ def test_one_redirection_teaches_the_whole_map(engine, start_reader):
     assert redirections(cluster, "MOVED") == before + 1
 
 
-def test_a_record_is_served_at_each_step_of_its_slots_migration(engine, start_reader):
-    cluster = engine("cluster")
+def test_a_record_is_served_at_each_step_of_its_slots_migration(running_store, start_reader):
+    cluster = running_store("cluster")
     key, record = plant(cluster, "migrating")
     node = start_reader(*cluster.options)
     slot, source = slot_of(record_name(key)), cluster.owner(key)

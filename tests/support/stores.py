@@ -20,6 +20,7 @@ from support.daemon import ROOT, exchange, wait_until
 from support.tls import make_certificate
 
 PROGRAMS = Path(os.environ.get("TOOLS", ROOT / "build")) / "programs" / "bin"
+LIBRARIES = Path(os.environ.get("CLUSTER_LIBRARIES", PROGRAMS.parents[1] / "libraries"))
 USER = "coopd-node"
 PASSWORD = "s3cret/passw@rd#"
 
@@ -30,6 +31,16 @@ def find_program(*names):
         if found := shutil.which(name, path=path):
             return found
     pytest.skip(f"{names[0]} is not installed; see deploy/setup.sh")
+
+
+def find_library(name):
+    """The prefix that tests/cluster/libraries.sh has filled."""
+    if (LIBRARIES / name / "complete").exists():
+        return LIBRARIES / name
+    missing = LIBRARIES / f"{name}.missing"
+    pytest.skip(
+        f"{name} is missing: {missing.read_text()[-300:] if missing.exists() else 'use make run-tests'}"
+    )
 
 
 def is_listening(port):
@@ -201,20 +212,39 @@ class Redis(Server):
         self.call("FLUSHALL")
 
 
+class TlsRedis(Redis):
+    """Its URL has the TLS port. The tests' own calls go to a plain one."""
+
+    def __init__(self, certificate, *settings, host="127.0.0.1"):
+        self.tls_port = server_port()
+        files = ["--tls-cert-file", certificate[0], "--tls-key-file", certificate[1]]
+        super().__init__(
+            "--tls-port",
+            self.tls_port,
+            *files,
+            "--tls-auth-clients",
+            "no",
+            *settings,
+            programs=["valkey-server"],
+        )
+        self.url = f"rediss://{host}:{self.tls_port}"
+
+
 def slot_of(name):
     return binascii.crc_hqx(name.encode(), 0) % 16384
 
 
 class RedisCluster(Store):
-    """Three primaries. The URL names only the first."""
+    """Three primaries, which `make_node` makes from settings. The URL names only the first."""
 
-    def __init__(self):
+    def __init__(self, make_node=Redis):
         super().__init__(f"password={PASSWORD}\n")
+        self.make_node = make_node
         self.primaries = []
         self.nodes = []
 
     def _add_node(self):
-        node = Redis("--cluster-enabled", "yes", "--cluster-node-timeout", 5000).__enter__()
+        node = self.make_node("--cluster-enabled", "yes", "--cluster-node-timeout", 5000).__enter__()
         node.id = node.call("CLUSTER", "MYID").decode()
         for other in self.nodes:
             node.call("CLUSTER", "MEET", "127.0.0.1", other.port)

@@ -1,4 +1,4 @@
-/* The shared tier's settings, seals and leases. tests/cluster has the engines that need a server. */
+/* The shared tier's settings, seals and leases. tests/cluster has the stores that need a server. */
 #include "tests/unit/suite.h"
 
 #include "proto/host/files.h"
@@ -93,7 +93,10 @@ static const char *const BAD_URLS[][2] = {
     {"/mnt/coopd", "file:///DIRECTORY"},
     {"cache:6379", "redis://HOST"},
     {"memcached://:hush@cache", "memcached:// is unknown"},
-    {"rediss://:hush@cache", "TLS"},
+#ifndef HAVE_HIREDIS_SSL
+    {"rediss://:hush@cache", "rediss:// needs TLS"},
+    {"valkeys://:hush@cache", "valkeys:// needs TLS"},
+#endif
     {"redis://", "expected a host"},
     {"redis://me:hush", "port from 1 to 65535"},
     {"redis://a,b:65536", "host 2"},

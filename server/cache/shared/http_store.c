@@ -180,15 +180,27 @@ static void http_free(Store *store)
     curl_global_cleanup();
 }
 
+/* libcurl has words of its own for these only from 7.80 on. */
+static const char *url_mistake(CURLUcode error)
+{
+    if (error == CURLUE_BAD_PORT_NUMBER)
+        return "its port is not a number from 1 to 65535";
+    return "check its host name, and write a space as %20";
+}
+
 static bool check_url(const HttpStore *http, CoopProblem *problem)
 {
     AUTO_FREE char *text = coop_format("%s/%s", http->base, http->query);
     CURLU *url = text ? curl_url() : NULL;
     CURLUcode error = url ? curl_url_set(url, CURLUPART_URL, text, 0) : CURLUE_OUT_OF_MEMORY;
     curl_url_cleanup(url);
+    if (error == CURLUE_OUT_OF_MEMORY)
+        return coop_fail_memory(problem);
     if (error)
-        return refuse_url(problem, "the URL is malformed: %s", curl_url_strerror(error));
-    return !strchr(text, '#') || refuse_url(problem, "write '#' in the URL as %%23");
+        return refuse_url(problem, "the URL is malformed: %s", url_mistake(error));
+    if (strchr(text, '#'))
+        return refuse_url(problem, "write '#' in the URL as %%23");
+    return true;
 }
 
 bool http_store_open_at(const StoreSettings *settings, const HttpTarget *target, Store **store,

@@ -10,19 +10,20 @@ enum { RENEWAL_MS = LEASE_LIFE_MS / 4 };
 typedef struct Lease {
     LIST_ENTRY(Lease) link;
     CoopDigest key;
-    uint64_t due_ms; /* when the keeper next acts on it */
+    uint64_t due_ms; /* when the renewer next acts on it */
     uint64_t end_ms; /* from then on that act is a release */
 } Lease;
 
 struct Leases {
     Store *store;
     uint64_t longest_ms;
-    pthread_t keeper;
+    pthread_t renewer;
 
-    pthread_mutex_t lock; /* guards the rest; never held while the store is called */
-    pthread_cond_t changed;
+    pthread_mutex_t lock;   /* guards the rest; never held while the store is called */
+    pthread_cond_t changed; /* on CLOCK_MONOTONIC */
     LIST_HEAD(, Lease) held;
     bool stopping;
+    bool stopped; /* the renewer has done with the store */
 };
 
 static Lease *find(Leases *leases, const CoopDigest *key)
@@ -60,28 +61,30 @@ static bool renew_or_release(Leases *leases, Lease *lease)
     return status != STORE_FAULT;
 }
 
-static struct timespec timespec_at(uint64_t milliseconds)
+static void wait_for_change(Leases *leases, uint64_t deadline_ms)
 {
-    return (struct timespec){(time_t)(milliseconds / 1000), (long)(milliseconds % 1000) * 1000000};
+    struct timespec deadline = {(time_t)(deadline_ms / 1000), (long)(deadline_ms % 1000) * 1000000};
+    pthread_cond_timedwait(&leases->changed, &leases->lock, &deadline);
 }
 
-static void *keep(void *argument)
+static void *run_renewer(void *argument)
 {
     Leases *leases = argument;
     pthread_mutex_lock(&leases->lock);
     while (!leases->stopping) {
         Lease *lease = next_due(leases);
-        if (!lease) {
+        if (!lease)
             pthread_cond_wait(&leases->changed, &leases->lock);
-        } else if (lease->due_ms > monotonic_ms()) {
-            struct timespec due = timespec_at(lease->due_ms);
-            pthread_cond_clockwait(&leases->changed, &leases->lock, CLOCK_MONOTONIC, &due);
-        } else {
+        else if (lease->due_ms > monotonic_ms())
+            wait_for_change(leases, lease->due_ms);
+        else
             renew_or_release(leases, lease);
-        }
     }
-    while (!LIST_EMPTY(&leases->held) && renew_or_release(leases, LIST_FIRST(&leases->held)))
-        continue;
+    while (!LIST_EMPTY(&leases->held))
+        if (!renew_or_release(leases, LIST_FIRST(&leases->held)))
+            break;
+    leases->stopped = true;
+    pthread_cond_signal(&leases->changed);
     pthread_mutex_unlock(&leases->lock);
     return NULL;
 }
@@ -95,9 +98,13 @@ Leases *leases_new(Store *store, uint64_t longest_ms)
         .store = store,
         .longest_ms = longest_ms,
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .changed = PTHREAD_COND_INITIALIZER,
     };
-    return pthread_create(&leases->keeper, NULL, keep, leases) == 0 ? TAKE(leases) : NULL;
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&leases->changed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    return pthread_create(&leases->renewer, NULL, run_renewer, leases) == 0 ? TAKE(leases) : NULL;
 }
 
 bool leases_free(Leases *leases, uint64_t patience_ms)
@@ -107,11 +114,15 @@ bool leases_free(Leases *leases, uint64_t patience_ms)
     pthread_mutex_lock(&leases->lock);
     leases->stopping = true;
     pthread_cond_signal(&leases->changed);
+    uint64_t deadline_ms = monotonic_ms() + patience_ms;
+    while (!leases->stopped && monotonic_ms() < deadline_ms)
+        wait_for_change(leases, deadline_ms);
+    bool stopped = leases->stopped;
     pthread_mutex_unlock(&leases->lock);
-
-    struct timespec limit = timespec_at(monotonic_ms() + patience_ms);
-    if (pthread_clockjoin_np(leases->keeper, NULL, CLOCK_MONOTONIC, &limit) != 0)
+    if (!stopped)
         return false;
+
+    pthread_join(leases->renewer, NULL);
     for (Lease *lease = LIST_FIRST(&leases->held), *next; lease; lease = next) {
         next = LIST_NEXT(lease, link);
         free(lease);

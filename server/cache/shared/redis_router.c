@@ -1,12 +1,13 @@
 #include "server/cache/shared/redis_router.h"
 
+#include "proto/bytes.h"
 #include "server/cache/shared/clock.h"
 
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { SLOT_COUNT = 16384, MOST_ATTEMPTS = MOST_REDIS_SEEDS + 4 };
+enum { SLOT_COUNT = 16384, MOST_REDIRECTIONS = 5 };
 
 typedef struct SlotRange {
     long long first, last;
@@ -22,10 +23,17 @@ struct RedisRouter {
     SlotRange *ranges;    /* none until a server turns out to be part of a Cluster */
     size_t range_count;
     /* A server that has failed is not asked again until another has said who has its slots now. */
-    bool doubting;
-    RedisAddress doubted;
-    size_t witness; /* counts through the servers that could say so */
+    bool map_is_stale;
+    RedisAddress last_failed;
+    size_t next_map_source; /* counts through the servers that could say so */
 };
+
+/* The servers that have failed one command. */
+typedef struct Failures {
+    RedisAddress servers[MOST_REDIS_SEEDS + MOST_REDIRECTIONS];
+    size_t count;
+    CoopBytes causes;
+} Failures;
 
 /* CRC-16/XMODEM, as the Cluster specification has it. */
 unsigned redis_key_slot(const char *key)
@@ -79,14 +87,26 @@ static void fetch_map(RedisRouter *router, const RedisAddress *from, uint64_t de
     free(router->ranges);
     router->ranges = TAKE(ranges);
     router->range_count = reply->elements;
-    router->doubting = false;
+    router->map_is_stale = false;
     pthread_mutex_unlock(&router->lock);
 }
 
-static RedisAddress owner_of(RedisRouter *router, unsigned slot)
+static bool has_failed(const Failures *failures, const RedisAddress *address)
 {
+    for (size_t i = 0; i < failures->count; i++)
+        if (redis_address_equal(&failures->servers[i], address))
+            return true;
+    return false;
+}
+
+/* From the map, or else the first seed from the current one on that has not failed this command. */
+static RedisAddress owner_of(RedisRouter *router, unsigned slot, const Failures *failures)
+{
+    const RedisSeeds *seeds = &router->seeds;
     pthread_mutex_lock(&router->lock);
-    RedisAddress owner = router->seeds.addresses[router->seed];
+    RedisAddress owner = seeds->addresses[router->seed];
+    for (size_t i = 1; i < seeds->count && has_failed(failures, &owner); i++)
+        owner = seeds->addresses[(router->seed + i) % seeds->count];
     for (size_t i = 0; i < router->range_count; i++)
         if (router->ranges[i].first <= slot && slot <= router->ranges[i].last)
             owner = router->ranges[i].primary;
@@ -94,42 +114,45 @@ static RedisAddress owner_of(RedisRouter *router, unsigned slot)
     return owner;
 }
 
-static void doubt(RedisRouter *router, const RedisAddress *address)
+/* Steers later commands away from a server that has failed. */
+static void avoid(RedisRouter *router, const RedisAddress *address)
 {
     pthread_mutex_lock(&router->lock);
-    router->doubting = router->range_count > 0;
-    router->doubted = *address;
+    router->map_is_stale = router->range_count > 0;
+    router->last_failed = *address;
     if (redis_address_equal(address, &router->seeds.addresses[router->seed]))
         router->seed = (router->seed + 1) % router->seeds.count;
     pthread_mutex_unlock(&router->lock);
 }
 
-/* If `owner` is in doubt, picks another server, a different one each time. The seeds take their turn too,
- * since their names may be all that is left after every server has moved. */
-static bool pick_witness(RedisRouter *router, const RedisAddress *owner, RedisAddress *witness)
+/* If `owner` has failed since the map was fetched, picks another server to fetch it from, a different one
+ * each time. The seeds take their turn too, since their names may be all that is left after every server has
+ * moved.
+ */
+static bool pick_map_source(RedisRouter *router, const RedisAddress *owner, RedisAddress *source)
 {
     bool picked = false;
     pthread_mutex_lock(&router->lock);
     size_t count = router->range_count + router->seeds.count;
-    bool doubted = router->doubting && redis_address_equal(owner, &router->doubted);
-    for (size_t tried = 0; doubted && !picked && tried < count; tried++) {
-        size_t i = router->witness++ % count;
-        *witness = i < router->range_count ? router->ranges[i].primary
-                                           : router->seeds.addresses[i - router->range_count];
-        picked = !redis_address_equal(witness, owner);
+    bool wanted = router->map_is_stale && redis_address_equal(owner, &router->last_failed);
+    for (size_t tried = 0; wanted && !picked && tried < count; tried++) {
+        size_t i = router->next_map_source++ % count;
+        *source = i < router->range_count ? router->ranges[i].primary
+                                          : router->seeds.addresses[i - router->range_count];
+        picked = !redis_address_equal(source, owner);
     }
     pthread_mutex_unlock(&router->lock);
     return picked;
 }
 
-static RedisAddress route(RedisRouter *router, unsigned slot, uint64_t deadline_ms)
+static RedisAddress route(RedisRouter *router, unsigned slot, const Failures *failures, uint64_t deadline_ms)
 {
-    RedisAddress owner = owner_of(router, slot), witness;
-    if (!pick_witness(router, &owner, &witness))
+    RedisAddress owner = owner_of(router, slot, failures), source;
+    if (!pick_map_source(router, &owner, &source))
         return owner;
-    /* Half of the time, so that a silent witness does not leave the owner unheard. */
-    fetch_map(router, &witness, (monotonic_ms() + deadline_ms) / 2);
-    return owner_of(router, slot);
+    /* Half of the time that is left, so that the owner can still be asked if this server is silent. */
+    fetch_map(router, &source, (monotonic_ms() + deadline_ms) / 2);
+    return owner_of(router, slot, failures);
 }
 
 /* "MOVED 3999 host:6381" or "ASK ...". No host means the sender's. */
@@ -145,13 +168,30 @@ static bool follow(const redisReply *redirection, RedisAddress *address)
     return true;
 }
 
-static void describe_error(const redisReply *reply, const RedisAddress *address, CoopProblem *problem)
+/* Leaves `*address` at the server that answered, or that failed. */
+static redisReply *call_and_follow(RedisRouter *router, RedisAddress *address, const RedisCommand *command,
+                                   uint64_t deadline_ms, CoopProblem *problem)
 {
-    /* A server that knows the password could repeat it, so only the code is quoted. */
-    int length = (int)strspn(reply->str, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-    const char *hint = redis_is_error(reply, "NOAUTH") ? "; set a password in --shared-credentials-file" : "";
-    coop_fail(problem, COOP_CODE_INTERNAL, "%s:%d: it answered with the error %.*s%s", address->host,
-              address->port, length < 16 ? length : 16, reply->str, hint);
+    bool asking = false;
+    for (int redirections = 0;; redirections++) {
+        AUTO_REPLY redisReply *reply =
+            redis_pool_call(router->pool, address, command, asking, deadline_ms, problem);
+        if (!reply || reply->type != REDIS_REPLY_ERROR)
+            return TAKE(reply);
+        asking = redis_is_error(reply, "ASK");
+        bool redirected = asking || redis_is_error(reply, "MOVED");
+        if (!redirected || redirections == MOST_REDIRECTIONS || !follow(reply, address)) {
+            redis_fail_reply(problem, address, reply);
+            return NULL;
+        }
+        if (!asking)
+            fetch_map(router, address, deadline_ms);
+    }
+}
+
+static void failures_clear(Failures *failures)
+{
+    coop_bytes_clear(&failures->causes);
 }
 
 redisReply *redis_router_call(RedisRouter *router, const RedisCommand *command, uint64_t timeout_ms,
@@ -159,44 +199,40 @@ redisReply *redis_router_call(RedisRouter *router, const RedisCommand *command, 
 {
     uint64_t deadline_ms = monotonic_ms() + timeout_ms;
     unsigned slot = redis_key_slot(command->words[1]);
-    RedisAddress address = route(router, slot, deadline_ms);
-    bool asking = false;
-    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-        AUTO_REPLY redisReply *reply =
-            redis_pool_call(router->pool, &address, command, asking, deadline_ms, problem);
-        if (reply && reply->type != REDIS_REPLY_ERROR)
-            return TAKE(reply);
+    AUTO(failures_clear) Failures failures = {0};
+    while (failures.count < COUNT_OF(failures.servers)) {
+        RedisAddress address = route(router, slot, &failures, deadline_ms);
+        if (has_failed(&failures, &address))
+            break;
+        AUTO_PROBLEM CoopProblem fault = {0};
+        redisReply *reply = call_and_follow(router, &address, command, deadline_ms, &fault);
         if (reply)
-            describe_error(reply, &address, problem);
-
-        asking = reply && redis_is_error(reply, "ASK");
-        if (asking || (reply && redis_is_error(reply, "MOVED"))) {
-            if (!follow(reply, &address))
-                return NULL;
-            if (!asking)
-                fetch_map(router, &address, deadline_ms);
-            continue;
-        }
-        if (reply && !redis_is_error(reply, "READONLY") && !redis_is_error(reply, "CLUSTERDOWN"))
-            return NULL;
-        doubt(router, &address);
-        RedisAddress failed = address;
+            return reply;
+        /* A redirection has led back to it. */
+        if (has_failed(&failures, &address))
+            break;
+        coop_bytes_printf(&failures.causes, "%s%s", failures.count > 0 ? ". " : "", fault.detail);
+        failures.servers[failures.count++] = address;
+        avoid(router, &address);
+        /* With too little time, a healthy server would seem to fail too. */
         if (monotonic_ms() + timeout_ms / 8 >= deadline_ms)
-            return NULL;
-        address = route(router, slot, deadline_ms);
-        if (redis_address_equal(&address, &failed))
-            return NULL;
+            break;
     }
+    if (failures.causes.failed)
+        coop_fail_memory(problem);
+    else
+        coop_fail(problem, COOP_CODE_INTERNAL, "%s", coop_bytes_text(&failures.causes));
     return NULL;
 }
 
-RedisRouter *redis_router_new(const RedisSeeds *seeds, Secrets *secrets, unsigned database)
+RedisRouter *redis_router_new(const RedisSeeds *seeds, Secrets *secrets, const RedisTls *tls,
+                              unsigned database)
 {
     AUTO_FREE RedisRouter *router = malloc(sizeof *router);
     if (!router)
         return NULL;
     *router = (RedisRouter){
-        .pool = redis_pool_new(secrets, database),
+        .pool = redis_pool_new(secrets, tls, database),
         .seeds = *seeds,
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };

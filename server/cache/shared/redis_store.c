@@ -1,4 +1,4 @@
-/* redis://[USER:PASSWORD@]HOST[:PORT][,HOST[:PORT]...][/DATABASE][?prefix=NAME]
+/* redis[s]://[USER:PASSWORD@]HOST[:PORT][,HOST[:PORT]...][/DATABASE][?prefix=NAME]
  *
  * A value is the string PREFIX:record:KEY. A lease is PREFIX:lease:KEY, which names its holder for operators.
  */
@@ -16,6 +16,7 @@ enum { LONGEST_PREFIX = 100 };
 
 typedef struct RedisStore {
     Store store;
+    RedisTls *tls; /* or NULL */
     RedisRouter *router;
     uint64_t timeout_ms;
     char prefix[LONGEST_PREFIX + 1];
@@ -100,6 +101,7 @@ static StoreStatus redis_lease(Store *store, const CoopDigest *key, LeaseAction 
 static void redis_free(Store *store)
 {
     redis_router_free(redis_of(store)->router);
+    redis_tls_free(redis_of(store)->tls);
     free(redis_of(store));
 }
 
@@ -117,7 +119,9 @@ static bool parse_seeds(const char *hosts, RedisSeeds *seeds, CoopProblem *probl
             return refuse_url(problem, "host %zu is not HOST or HOST:PORT with a port from 1 to 65535",
                               seeds->count);
     }
-    return seeds->count > 0 || refuse_url(problem, "expected a host, as in redis://HOST:6379");
+    if (seeds->count == 0)
+        return refuse_url(problem, "expected a host, as in redis://HOST:6379");
+    return true;
 }
 
 static bool parse_database(const char *path, unsigned *database, CoopProblem *problem)
@@ -129,7 +133,7 @@ static bool parse_database(const char *path, unsigned *database, CoopProblem *pr
     return true;
 }
 
-bool redis_store_open(const StoreSettings *settings, Store **store, CoopProblem *problem)
+static bool open_store(const StoreSettings *settings, bool with_tls, Store **store, CoopProblem *problem)
 {
     const StoreUrl *url = settings->url;
     RedisSeeds seeds = {0};
@@ -147,7 +151,6 @@ bool redis_store_open(const StoreSettings *settings, Store **store, CoopProblem 
         return coop_fail_memory(problem);
     *redis = (RedisStore){
         .store = {redis_get, redis_put, redis_lease, redis_free, settings->config->expiry_ms},
-        .router = redis_router_new(&seeds, settings->secrets, database),
         .timeout_ms = settings->config->timeout_ms,
     };
     *store = &redis->store;
@@ -155,5 +158,24 @@ bool redis_store_open(const StoreSettings *settings, Store **store, CoopProblem 
     gethostname(host, HOST_NAME_MAX);
     snprintf(redis->holder, sizeof redis->holder, "%s:%d", host, getpid());
     snprintf(redis->prefix, sizeof redis->prefix, "%s", prefix ? prefix : "coopd");
-    return redis->router || coop_fail_memory(problem);
+
+    if (with_tls) {
+        redis->tls = redis_tls_new(url->scheme, &seeds, problem);
+        if (!redis->tls)
+            return false;
+    }
+    redis->router = redis_router_new(&seeds, settings->secrets, redis->tls, database);
+    if (!redis->router)
+        return coop_fail_memory(problem);
+    return true;
+}
+
+bool redis_store_open(const StoreSettings *settings, Store **store, CoopProblem *problem)
+{
+    return open_store(settings, false, store, problem);
+}
+
+bool redis_tls_store_open(const StoreSettings *settings, Store **store, CoopProblem *problem)
+{
+    return open_store(settings, true, store, problem);
 }

@@ -1,4 +1,4 @@
-/* What every engine has in common: seals, the lease protocol, and telling the operator what goes wrong. */
+/* What all stores have in common: seals, the lease protocol, and telling the operator what goes wrong. */
 #include "server/cache/shared/shared.h"
 
 #include "server/cache/shared/clock.h"
@@ -12,14 +12,16 @@
 
 enum { REPEAT_FAULT_AFTER_MS = 60000 };
 
-typedef struct Engine {
-    const char *scheme;
+typedef struct Scheme {
+    const char *name;
     bool (*open)(const StoreSettings *settings, Store **store, CoopProblem *problem);
-} Engine;
+} Scheme;
 
-static const Engine ENGINES[] = {
-    {"redis", redis_store_open}, {"valkey", redis_store_open}, {"s3", s3_store_open},
-    {"http", http_store_open},   {"https", http_store_open},   {"file", file_store_open},
+static const Scheme SCHEMES[] = {
+    {"redis", redis_store_open},  {"rediss", redis_tls_store_open},
+    {"valkey", redis_store_open}, {"valkeys", redis_tls_store_open},
+    {"http", http_store_open},    {"https", http_store_open},
+    {"s3", s3_store_open},        {"file", file_store_open},
 };
 
 typedef struct SharedTier {
@@ -31,7 +33,7 @@ typedef struct SharedTier {
     Leases *leases; /* NULL if this node takes none */
 
     pthread_mutex_t lock; /* guards the rest */
-    char last_fault[400];
+    char last_fault[800];
     uint64_t last_fault_ms; /* when it was logged */
 } SharedTier;
 
@@ -44,7 +46,7 @@ static SharedTier *shared_of(Tier *tier)
 static void report_fault(SharedTier *shared, const char *action, const CoopProblem *problem)
 {
     char fault[sizeof shared->last_fault];
-    snprintf(fault, sizeof fault, "cannot %s: %.350s", action, problem->detail);
+    snprintf(fault, sizeof fault, "cannot %s: %.750s", action, problem->detail);
     for (char *c = fault; *c; c++)
         *c = (char)((unsigned char)*c < 0x80 ? *c : '?');
 
@@ -132,9 +134,11 @@ static bool shared_put(Tier *tier, const CoopRecord *record)
     secrets_copy_keys(shared->secrets, &keys);
     AUTO_PROBLEM CoopProblem problem = {0};
     AUTO_BYTES CoopBytes value = {0};
-    bool stored = seal_record(&keys, record, &value)
-                      ? shared->store->put(shared->store, &record->key, &value, &problem) == STORE_DONE
-                      : coop_fail_memory(&problem);
+    bool stored = false;
+    if (seal_record(&keys, record, &value))
+        stored = shared->store->put(shared->store, &record->key, &value, &problem) == STORE_DONE;
+    else
+        coop_fail_memory(&problem);
     if (!stored)
         report_fault(shared, "write", &problem);
     shared_abandon(tier, &record->key);
@@ -179,39 +183,40 @@ static void shared_free(Tier *tier)
     free(shared);
 }
 
-static const Engine *find_engine(const char *scheme, CoopProblem *problem)
+static const Scheme *find_scheme(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(ENGINES); i++)
-        if (strcmp(scheme, ENGINES[i].scheme) == 0)
-            return &ENGINES[i];
-    if (strcmp(scheme, "rediss") == 0 || strcmp(scheme, "valkeys") == 0)
-        refuse_url(problem, "%s:// needs TLS, which this client lacks; use redis:// through a TLS tunnel",
-                   scheme);
-    else
-        refuse_url(problem, "%.20s:// is unknown; use redis://, s3://, http://, https:// or file://", scheme);
+    for (size_t i = 0; i < COUNT_OF(SCHEMES); i++)
+        if (strcmp(name, SCHEMES[i].name) == 0)
+            return &SCHEMES[i];
     return NULL;
 }
 
 static bool configure(SharedTier *shared, const SharedConfig *config, CoopProblem *problem)
 {
     AUTO(store_url_clear) StoreUrl url = {0};
-    const Engine *engine =
-        store_url_parse(config->url, &url, problem) ? find_engine(url.scheme, problem) : NULL;
-    if (!engine)
+    if (!store_url_parse(config->url, &url, problem))
         return false;
+    const Scheme *scheme = find_scheme(url.scheme);
+    if (!scheme)
+        return refuse_url(problem,
+                          "%.20s:// is unknown; use redis://, rediss://, s3://, http://, https:// or file://",
+                          url.scheme);
     if (config->timeout_ms == 0)
         return coop_fail(problem, COOP_CODE_INVALID_VALUE, "--shared-timeout: must be at least 1ms");
     SecretSources sources = {config->key_file, config->credentials_file, url.user, url.password,
-                             .aws = engine->open == s3_store_open};
+                             .aws = scheme->open == s3_store_open};
     shared->secrets = secrets_new(&sources, problem);
-    if (!shared->secrets ||
-        !engine->open(&(StoreSettings){config, &url, shared->secrets}, &shared->store, problem))
+    if (!shared->secrets)
+        return false;
+    if (!scheme->open(&(StoreSettings){config, &url, shared->secrets}, &shared->store, problem))
         return false;
     shared->shown_url = TAKE(url.shown);
     if (config->read_only || !shared->store->lease)
         return true;
     shared->leases = leases_new(shared->store, config->wait_ms);
-    return shared->leases || coop_fail_memory(problem);
+    if (!shared->leases)
+        return coop_fail_memory(problem);
+    return true;
 }
 
 Tier *shared_tier_new(const SharedConfig *config, CoopProblem *problem)

@@ -13,5 +13,5 @@ typedef struct SharedConfig {
     uint64_t expiry_ms;           /* --shared-expiry; 0 keeps records for ever */
 } SharedConfig;
 
-/* Checks the settings and reads the secrets, but does not dial. */
+/* Checks the settings and reads the secrets, but does not dial. The process must ignore SIGPIPE. */
 Tier *shared_tier_new(const SharedConfig *config, CoopProblem *problem);

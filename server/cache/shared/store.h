@@ -1,4 +1,4 @@
-/* An engine that keeps values by key for a cluster. It knows nothing of records or seals.
+/* A store keeps values by key for a cluster. It knows nothing of records or seals.
  *
  * Calls block, come from several threads at once, and give up after the timeout. */
 #pragma once
@@ -30,10 +30,10 @@ typedef struct Store Store;
 struct Store {
     StoreStatus (*get)(Store *store, const CoopDigest *key, CoopBytes *value, CoopProblem *problem);
     StoreStatus (*put)(Store *store, const CoopDigest *key, const CoopBytes *value, CoopProblem *problem);
-    /* NULL if the engine has no leases. */
+    /* NULL if the store has no leases. */
     StoreStatus (*lease)(Store *store, const CoopDigest *key, LeaseAction action, CoopProblem *problem);
     void (*free)(Store *store);
-    uint64_t expiry_ms; /* 0 if values are kept, or the engine's own rules expire them */
+    uint64_t expiry_ms; /* 0 if values are kept, or the store's own rules expire them */
 };
 
 /* Only `secrets` outlives the call that opens a store. */
@@ -45,6 +45,7 @@ typedef struct StoreSettings {
 
 /* These do not dial. They set `*store` as soon as there is something to free, also when they then fail. */
 bool redis_store_open(const StoreSettings *settings, Store **store, CoopProblem *problem);
+bool redis_tls_store_open(const StoreSettings *settings, Store **store, CoopProblem *problem);
 bool s3_store_open(const StoreSettings *settings, Store **store, CoopProblem *problem);
 bool http_store_open(const StoreSettings *settings, Store **store, CoopProblem *problem);
 bool file_store_open(const StoreSettings *settings, Store **store, CoopProblem *problem);

@@ -1,4 +1,4 @@
-"""Each engine, as a real server, does what the shared tier promises."""
+"""Each kind of store, as a real server, does what the shared tier promises."""
 
 import pytest
 from support.daemon import wait_until
@@ -86,8 +86,8 @@ def test_a_read_only_node_reads_and_leaves_no_trace(start_node):
         assert redis.info("INFO", "commandstats")["cmdstat_set"].startswith("calls=1,")
 
 
-def test_redis_takes_a_user_a_database_a_prefix_and_an_expiry(engine, start_node):
-    redis = engine("redis")
+def test_redis_takes_a_user_a_database_a_prefix_and_an_expiry(running_store, start_node):
+    redis = running_store("redis")
     rights = ["~team:*", "+get", "+set", "+del", "+pexpire", "+select"]
     redis.call("ACL", "SETUSER", "node", "on", ">theirs", *rights)
     url = redis.url.replace("://", "://node:theirs@") + "/3?prefix=team"
@@ -98,15 +98,15 @@ def test_redis_takes_a_user_a_database_a_prefix_and_an_expiry(engine, start_node
     assert describe(node)["last_fault"] is None
 
 
-def test_an_expiry_of_zero_keeps_records(engine, start_node):
-    redis = engine("redis")
+def test_an_expiry_of_zero_keeps_records(running_store, start_node):
+    redis = running_store("redis")
     key = build(start_node(*redis.options, "--shared-expiry", "0"), "kept").key
     wait_until(lambda: redis.read(key), "the upload")
     assert redis.call("TTL", record_name(key)) == -1
 
 
-def test_a_connection_that_the_server_closed_is_no_fault(engine, start_reader):
-    redis = engine("redis")
+def test_a_connection_that_the_server_closed_is_no_fault(running_store, start_reader):
+    redis = running_store("redis")
     key, record = plant(redis, "idle")
     node = start_reader(*redis.options)
     assert fetch(node, key) == record
@@ -114,8 +114,8 @@ def test_a_connection_that_the_server_closed_is_no_fault(engine, start_reader):
     assert fetch(node, key) == record
 
 
-def test_s3_takes_the_usual_variables(engine, start_reader, tmp_path):
-    s3 = engine("s3")
+def test_s3_takes_the_usual_variables(running_store, start_reader, tmp_path):
+    s3 = running_store("s3")
     key, record = plant(s3, "variables")
     profiles = tmp_path / "profiles"
     profiles.write_text(s3.credentials[1].read_text().replace("default", "nodes"))
@@ -130,8 +130,8 @@ def test_s3_takes_the_usual_variables(engine, start_reader, tmp_path):
         )
 
 
-def test_a_missing_s3_bucket_is_named(engine, start_reader):
-    s3 = engine("s3")
+def test_a_missing_s3_bucket_is_named(running_store, start_reader):
+    s3 = running_store("s3")
     node = start_reader("--shared", f"s3://absent?endpoint={s3.endpoint}", *s3.credentials)
     assert fetch(node, make_record("any")[0]) is None
     assert "NoSuchBucket" in node.log

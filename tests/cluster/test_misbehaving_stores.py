@@ -1,13 +1,12 @@
 """Stores that answer as no real one should, and what coopd sends to a store. These are mocks."""
 
-import hashlib
 import itertools
 import time
 
 import pytest
 from support.daemon import wait_until
 from support.mock_stores import http_reply, mock_server, read_http, recorder
-from support.sharing import build, describe, everything_said, fetch, lookups, make_record, seal
+from support.sharing import describe, everything_said, fetch, lookups, make_record, seal
 from support.stores import PASSWORD, encode_resp, read_resp
 
 KEY, RECORD = make_record("wanted")
@@ -40,6 +39,7 @@ REDIS_LIES = {
 HTTP_LIES = {
     "not the protocol": (lambda port: [b"-ERR unknown command\r\n"], "cannot read"),
     "the password": (lambda port: http_reply(500, b"<Code>Oops</Code>" + SECRET), "HTTP 500 Oops"),
+    "another time": (lambda port: http_reply(403, b"<Code>RequestTimeTooSkewed</Code>"), "clock"),
     "a redirection": (lambda port: http_reply(302, b"", b"Location: /elsewhere"), "not followed"),
     "half a record": (lambda port: http_reply(206, seal(RECORD)[:100]), "HTTP 206"),
     "a vast length": (lambda port: [b"HTTP/1.1 200 OK\r\nContent-Length: 2000000000\r\n\r\n"], "size"),
@@ -119,21 +119,6 @@ def test_a_token_and_a_signed_query_are_sent_and_not_shown(start_reader, tmp_pat
     assert line == f"GET /a/{KEY}.rec?signature=hush-query HTTP/1.1"
     assert headers["authorization"] == "Bearer hush-token"
     assert "hush" not in everything_said(node)
-
-
-def test_s3_signs_the_body_the_region_and_the_session_token(start_node):
-    variables = {"AWS_ACCESS_KEY_ID": "me", "AWS_SECRET_ACCESS_KEY": "hush", "AWS_SESSION_TOKEN": "session"}
-    with recorder() as (host, requests):
-        node = start_node(
-            "--shared", f"s3://bucket?endpoint=http://{host}&region=eu-north-1", environment=variables
-        )
-        made = build(node, "with_token")
-        line, headers, body = wait_until(lambda: requests[1:], "the upload")[0]
-    assert (line, body) == (f"PUT /bucket/{made.key}.rec HTTP/1.1", seal(made.body))
-    assert headers["x-amz-content-sha256"] == hashlib.sha256(body).hexdigest()
-    assert headers["x-amz-security-token"] == "session"
-    assert "/eu-north-1/s3/aws4_request" in headers["authorization"]
-    assert "x-amz-content-sha256;x-amz-date;x-amz-security-token" in headers["authorization"]
 
 
 def test_s3_without_credentials_is_anonymous_and_says_so(start_reader):

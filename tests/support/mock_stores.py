@@ -32,7 +32,7 @@ def read_http(stream):
     lines = list(itertools.takewhile(bool, (line.decode().strip() for line in stream)))
     if not lines:
         return None
-    headers = {name.lower(): value for name, value in (line.split(": ", 1) for line in lines[1:])}
+    headers = {name.lower(): value.strip() for name, value in (line.split(":", 1) for line in lines[1:])}
     return lines[0], headers, stream.read(int(headers.get("content-length", 0)))
 
 

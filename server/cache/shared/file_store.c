@@ -32,12 +32,14 @@ static StoreStatus errno_fault(CoopProblem *problem)
 }
 
 /* After a call that failed: whether that was for want of a directory, which now exists. */
-static bool made_parent(const char *path)
+static bool make_missing_parent(const char *path)
 {
     if (errno != ENOENT)
         return false;
     AUTO_FREE char *parent = strndup(path, (size_t)(strrchr(path, '/') - path));
-    return parent && coop_make_directories(parent, 0777);
+    if (!parent)
+        return false;
+    return coop_make_directories(parent, 0777);
 }
 
 static StoreStatus file_get(Store *store, const CoopDigest *key, CoopBytes *value, CoopProblem *problem)
@@ -57,9 +59,13 @@ static StoreStatus file_get(Store *store, const CoopDigest *key, CoopBytes *valu
 static StoreStatus file_put(Store *store, const CoopDigest *key, const CoopBytes *value, CoopProblem *problem)
 {
     AUTO_FREE char *path = value_path(store, key);
-    bool stored = path && (coop_publish_file(path, value->data, value->size) ||
-                           (made_parent(path) && coop_publish_file(path, value->data, value->size)));
-    return stored ? STORE_DONE : errno_fault(problem);
+    if (!path)
+        return store_fault(problem, "out of memory");
+    if (coop_publish_file(path, value->data, value->size))
+        return STORE_DONE;
+    if (!make_missing_parent(path))
+        return errno_fault(problem);
+    return coop_publish_file(path, value->data, value->size) ? STORE_DONE : errno_fault(problem);
 }
 
 /* Opens the file, since NFS may answer a bare stat from its cache. A time far ahead counts as dead, so a
@@ -84,7 +90,9 @@ static bool create(const char *lease)
 
 static StoreStatus take(const char *lease, CoopProblem *problem)
 {
-    if (create(lease) || (made_parent(lease) && create(lease)))
+    if (create(lease))
+        return STORE_DONE;
+    if (make_missing_parent(lease) && create(lease))
         return STORE_DONE;
     if (errno != EEXIST)
         return errno_fault(problem);
@@ -135,5 +143,7 @@ bool file_store_open(const StoreSettings *settings, Store **store, CoopProblem *
         .directory = store_url_decode(url->path, strlen(url->path)),
     };
     *store = &files->store;
-    return files->directory || coop_fail_memory(problem);
+    if (!files->directory)
+        return coop_fail_memory(problem);
+    return true;
 }

@@ -1,6 +1,7 @@
 #include "server/cache/shared/http_store.h"
 
 #include "proto/host/store.h"
+#include "server/cache/shared/s3_signature.h"
 #include "server/cache/shared/seal.h"
 
 #include <curl/curl.h>
@@ -15,25 +16,35 @@ typedef struct HttpStore {
     Secrets *secrets;
     uint64_t timeout_ms;
     char *base;
-    char *query;   /* with its '?', or "" */
-    char *sigv4;   /* libcurl's name for the signing scope; NULL for a plain server */
-    char *ca_file; /* or NULL */
+    char *query;     /* with its '?', or "" */
+    char *s3_region; /* NULL for a plain server */
+    char *ca_file;   /* or NULL */
 
     pthread_mutex_t lock;          /* guards the rest */
     CURL *idle[MOST_IDLE_HANDLES]; /* each keeps its connection open */
     size_t idle_count;
 } HttpStore;
 
-/* One request. A failure to set it up sticks. */
-typedef struct Exchange {
+/* A failure to set it up sticks. */
+typedef struct Request {
     CURL *curl;
     struct curl_slist *headers;
     CURLcode error;
-} Exchange;
+} Request;
 
-#define SET(exchange, option, value)                                                                         \
-    ((exchange)->error =                                                                                     \
-         (exchange)->error ? (exchange)->error : curl_easy_setopt((exchange)->curl, option, value))
+#define SET(request, option, value)                                                                          \
+    ((request)->error =                                                                                      \
+         (request)->error ? (request)->error : curl_easy_setopt((request)->curl, option, value))
+
+static void free_url(CURLU **url)
+{
+    curl_url_cleanup(*url);
+}
+
+static void free_url_part(char **part)
+{
+    curl_free(*part);
+}
 
 static CURL *borrow_handle(HttpStore *http)
 {
@@ -53,35 +64,67 @@ static void return_handle(HttpStore *http, CURL *curl)
     curl_easy_cleanup(curl);
 }
 
-static void add_header(Exchange *exchange, const char *start, const char *rest)
+static void add_header(Request *request, const char *start, const char *rest)
 {
     AUTO_FREE char *line = coop_format("%s%s", start, rest);
-    struct curl_slist *longer = line ? curl_slist_append(exchange->headers, line) : NULL;
+    struct curl_slist *longer = line ? curl_slist_append(request->headers, line) : NULL;
     if (longer)
-        exchange->headers = longer;
+        request->headers = longer;
     else
-        exchange->error = CURLE_OUT_OF_MEMORY;
+        request->error = CURLE_OUT_OF_MEMORY;
 }
 
-static void authenticate(const HttpStore *http, Exchange *exchange, const CoopBytes *body)
+/* Signs the URL as libcurl will send it, which is not always as it was typed. */
+static char *signed_headers(const HttpStore *http, const Credentials *credentials, const char *url,
+                            const CoopBytes *body)
+{
+    AUTO(free_url) CURLU *parsed = curl_url();
+    AUTO(free_url_part) char *name = NULL, *port = NULL, *path = NULL;
+    if (!parsed || curl_url_set(parsed, CURLUPART_URL, url, 0) != CURLUE_OK)
+        return NULL;
+    curl_url_get(parsed, CURLUPART_HOST, &name, 0);
+    curl_url_get(parsed, CURLUPART_PORT, &port, CURLU_NO_DEFAULT_PORT);
+    curl_url_get(parsed, CURLUPART_PATH, &path, 0);
+    if (!name || !path)
+        return NULL;
+    AUTO_FREE char *host = port ? coop_format("%s:%s", name, port) : strdup(name);
+    if (!host)
+        return NULL;
+    S3Request request = {
+        .method = body ? "PUT" : "GET",
+        .host = host,
+        .path = path,
+        .region = http->s3_region,
+        .body = coop_digest(body ? body->data : "", body ? body->size : 0),
+        .time = time(NULL),
+    };
+    return s3_signed_headers(&request, credentials);
+}
+
+static void authenticate_to_s3(const HttpStore *http, Request *request, const Credentials *credentials,
+                               const char *url, const CoopBytes *body)
+{
+    if (!credentials->user[0])
+        return;
+    AUTO_FREE char *lines = signed_headers(http, credentials, url, body);
+    if (!lines)
+        request->error = CURLE_OUT_OF_MEMORY;
+    for (char *rest = lines; rest && *rest;)
+        add_header(request, strsep(&rest, "\n"), "");
+}
+
+static void authenticate(const HttpStore *http, Request *request, const char *url, const CoopBytes *body)
 {
     Credentials credentials;
     secrets_copy_credentials(http->secrets, &credentials);
-    if (!http->sigv4 && credentials.token[0]) {
-        add_header(exchange, "Authorization: Bearer ", credentials.token);
-        return;
+    if (http->s3_region) {
+        authenticate_to_s3(http, request, &credentials, url, body);
+    } else if (credentials.token[0]) {
+        add_header(request, "Authorization: Bearer ", credentials.token);
+    } else if (credentials.user[0] || credentials.password[0]) {
+        SET(request, CURLOPT_USERNAME, credentials.user);
+        SET(request, CURLOPT_PASSWORD, credentials.password);
     }
-    if (!credentials.user[0] && !credentials.password[0])
-        return;
-    SET(exchange, CURLOPT_USERNAME, credentials.user);
-    SET(exchange, CURLOPT_PASSWORD, credentials.password);
-    if (!http->sigv4)
-        return;
-    SET(exchange, CURLOPT_AWS_SIGV4, http->sigv4);
-    CoopDigest digest = coop_digest(body ? body->data : "", body ? body->size : 0);
-    add_header(exchange, "x-amz-content-sha256: ", coop_digest_hex(&digest).text);
-    if (credentials.token[0])
-        add_header(exchange, "x-amz-security-token: ", credentials.token);
 }
 
 static size_t receive(char *data, size_t one, size_t size, void *argument)
@@ -95,29 +138,29 @@ static size_t receive(char *data, size_t one, size_t size, void *argument)
 }
 
 /* A PUT if there is a body. Redirects are not followed: they would lead wherever the store likes. */
-static void prepare(const HttpStore *http, Exchange *exchange, const char *url, const CoopBytes *body,
+static void prepare(const HttpStore *http, Request *request, const char *url, const CoopBytes *body,
                     CoopBytes *reply)
 {
-    SET(exchange, CURLOPT_URL, url);
-    SET(exchange, CURLOPT_NOSIGNAL, 1L);
-    SET(exchange, CURLOPT_USERAGENT, "coopd/" COOP_RELEASE);
-    SET(exchange, CURLOPT_TIMEOUT_MS, (long)http->timeout_ms * (body ? UPLOAD_TIMEOUTS : 1));
-    SET(exchange, CURLOPT_MAXFILESIZE, (long)LARGEST_VALUE);
-    SET(exchange, CURLOPT_WRITEFUNCTION, receive);
-    SET(exchange, CURLOPT_WRITEDATA, reply);
+    SET(request, CURLOPT_URL, url);
+    SET(request, CURLOPT_NOSIGNAL, 1L);
+    SET(request, CURLOPT_USERAGENT, "coopd/" COOP_RELEASE);
+    SET(request, CURLOPT_TIMEOUT_MS, (long)http->timeout_ms * (body ? UPLOAD_TIMEOUTS : 1));
+    SET(request, CURLOPT_MAXFILESIZE, (long)LARGEST_VALUE);
+    SET(request, CURLOPT_WRITEFUNCTION, receive);
+    SET(request, CURLOPT_WRITEDATA, reply);
     if (http->ca_file)
-        SET(exchange, CURLOPT_CAINFO, http->ca_file);
+        SET(request, CURLOPT_CAINFO, http->ca_file);
     if (body) {
-        SET(exchange, CURLOPT_CUSTOMREQUEST, "PUT");
-        SET(exchange, CURLOPT_POSTFIELDSIZE, (long)body->size);
-        SET(exchange, CURLOPT_POSTFIELDS, body->data);
-        add_header(exchange, "Content-Type: ", "application/octet-stream");
+        SET(request, CURLOPT_CUSTOMREQUEST, "PUT");
+        SET(request, CURLOPT_POSTFIELDSIZE, (long)body->size);
+        SET(request, CURLOPT_POSTFIELDS, body->data);
+        add_header(request, "Content-Type: ", "application/octet-stream");
     }
-    authenticate(http, exchange, body);
-    SET(exchange, CURLOPT_HTTPHEADER, exchange->headers);
+    authenticate(http, request, url, body);
+    SET(request, CURLOPT_HTTPHEADER, request->headers);
 }
 
-static StoreStatus judge(long status, bool reading, const CoopBytes *reply, CoopProblem *problem)
+static StoreStatus read_status(long status, bool reading, const CoopBytes *reply, CoopProblem *problem)
 {
     if (reading ? status == 200 : status / 100 == 2)
         return STORE_DONE;
@@ -128,9 +171,13 @@ static StoreStatus judge(long status, bool reading, const CoopBytes *reply, Coop
         sscanf(tag, "<Code>%40[A-Za-z]", code);
     if (reading && (status == 404 || status == 410) && strcmp(code, "NoSuchBucket") != 0)
         return STORE_ABSENT;
-    const char *hint = status == 401 || status == 403 ? "; check the credentials and what they permit"
-                       : status / 100 == 3 ? "; redirects are not followed, so check the URL and region"
-                                           : "";
+    const char *hint = "";
+    if (strcmp(code, "RequestTimeTooSkewed") == 0)
+        hint = "; check this machine's clock";
+    else if (status == 401 || status == 403)
+        hint = "; check the credentials and what they permit";
+    else if (status / 100 == 3)
+        hint = "; redirects are not followed, so check the URL and region";
     return store_fault(problem, "HTTP %ld%s%s%s", status, code[0] ? " " : "", code, hint);
 }
 
@@ -140,20 +187,21 @@ static StoreStatus transfer(Store *store, const CoopDigest *key, const CoopBytes
     HttpStore *http = CONTAINER_OF(store, HttpStore, store);
     AUTO_FREE char *url =
         coop_format("%s/%s" COOP_RECORD_SUFFIX "%s", http->base, coop_digest_hex(key).text, http->query);
-    Exchange exchange = {.curl = url ? borrow_handle(http) : NULL};
-    if (!exchange.curl)
+    Request request = {.curl = url ? borrow_handle(http) : NULL};
+    if (!request.curl)
         return store_fault(problem, "out of memory");
 
-    prepare(http, &exchange, url, body, reply);
-    CURLcode error = exchange.error ? exchange.error : curl_easy_perform(exchange.curl);
+    prepare(http, &request, url, body, reply);
+    CURLcode error = request.error ? request.error : curl_easy_perform(request.curl);
     long status = 0;
-    curl_easy_getinfo(exchange.curl, CURLINFO_RESPONSE_CODE, &status);
-    return_handle(http, exchange.curl);
-    curl_slist_free_all(exchange.headers);
+    curl_easy_getinfo(request.curl, CURLINFO_RESPONSE_CODE, &status);
+    return_handle(http, request.curl);
+    curl_slist_free_all(request.headers);
     if (error == CURLE_WRITE_ERROR && !reply->failed)
         error = CURLE_FILESIZE_EXCEEDED;
-    return error ? store_fault(problem, "%s", curl_easy_strerror(error))
-                 : judge(status, !body, reply, problem);
+    if (error)
+        return store_fault(problem, "%s", curl_easy_strerror(error));
+    return read_status(status, !body, reply, problem);
 }
 
 static StoreStatus http_get(Store *store, const CoopDigest *key, CoopBytes *value, CoopProblem *problem)
@@ -174,7 +222,7 @@ static void http_free(Store *store)
         curl_easy_cleanup(http->idle[i]);
     free(http->base);
     free(http->query);
-    free(http->sigv4);
+    free(http->s3_region);
     free(http->ca_file);
     free(http);
     curl_global_cleanup();
@@ -191,12 +239,12 @@ static const char *url_mistake(CURLUcode error)
 static bool check_url(const HttpStore *http, CoopProblem *problem)
 {
     AUTO_FREE char *text = coop_format("%s/%s", http->base, http->query);
-    CURLU *url = text ? curl_url() : NULL;
+    AUTO(free_url) CURLU *url = text ? curl_url() : NULL;
     CURLUcode error = url ? curl_url_set(url, CURLUPART_URL, text, 0) : CURLUE_OUT_OF_MEMORY;
-    curl_url_cleanup(url);
     if (error == CURLUE_OUT_OF_MEMORY)
         return coop_fail_memory(problem);
-    if (error)
+    /* Older releases of libcurl let a space through. */
+    if (error || strchr(text, ' '))
         return refuse_url(problem, "the URL is malformed: %s", url_mistake(error));
     if (strchr(text, '#'))
         return refuse_url(problem, "write '#' in the URL as %%23");
@@ -216,12 +264,12 @@ bool http_store_open_at(const StoreSettings *settings, const HttpTarget *target,
         .timeout_ms = settings->config->timeout_ms,
         .base = strdup(target->base),
         .query = coop_format("%s%s", target->query[0] ? "?" : "", target->query),
-        .sigv4 = target->s3_region ? coop_format("aws:amz:%s:s3", target->s3_region) : NULL,
+        .s3_region = target->s3_region ? strdup(target->s3_region) : NULL,
         .ca_file = target->ca_file ? strdup(target->ca_file) : NULL,
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
     *store = &http->store;
-    if (!http->base || !http->query || (target->s3_region && !http->sigv4) ||
+    if (!http->base || !http->query || (target->s3_region && !http->s3_region) ||
         (target->ca_file && !http->ca_file))
         return coop_fail_memory(problem);
     return check_url(http, problem);

@@ -33,6 +33,22 @@ static bool is_name(const char *text)
     return text[0] && !text[strspn(text, NAME_CHARACTERS)];
 }
 
+/* The signature covers the path in one exact encoding, whichever way it was typed. */
+static void append_path(CoopBytes *base, const char *path)
+{
+    AUTO_FREE char *decoded = store_url_decode(path, strlen(path));
+    base->failed |= !decoded;
+    for (char *rest = decoded, *segment; (segment = strsep(&rest, "/"));) {
+        if (!*segment)
+            continue;
+        char *escaped = curl_easy_escape(NULL, segment, 0);
+        base->failed |= !escaped;
+        if (escaped)
+            coop_bytes_printf(base, "/%s", escaped);
+        curl_free(escaped);
+    }
+}
+
 static bool append_bucket(CoopBytes *base, const char *bucket, const char *endpoint, const char *region,
                           CoopProblem *problem)
 {
@@ -49,24 +65,10 @@ static bool append_bucket(CoopBytes *base, const char *bucket, const char *endpo
     if (!store_url_parse(endpoint, &url, problem) || !url.host[0] || url.user[0] || url.password[0] ||
         url.query[0] || (strcmp(url.scheme, "http") != 0 && strcmp(url.scheme, "https") != 0))
         return refuse_url(problem, "the S3 endpoint must be http://HOST[:PORT] or https://HOST[:PORT]");
-    coop_bytes_printf(base, "%s/%s", url.shown, bucket);
+    coop_bytes_printf(base, "%s://%s", url.scheme, url.host);
+    append_path(base, url.path);
+    coop_bytes_printf(base, "/%s", bucket);
     return true;
-}
-
-/* The signature covers the path in one exact encoding, whichever way it was typed. */
-static void append_prefix(CoopBytes *base, const char *path)
-{
-    AUTO_FREE char *prefix = store_url_decode(path, strlen(path));
-    base->failed |= !prefix;
-    for (char *rest = prefix, *segment; (segment = strsep(&rest, "/"));) {
-        if (!*segment)
-            continue;
-        char *escaped = curl_easy_escape(NULL, segment, 0);
-        base->failed |= !escaped;
-        if (escaped)
-            coop_bytes_printf(base, "/%s", escaped);
-        curl_free(escaped);
-    }
 }
 
 static bool check_credentials(const StoreSettings *settings, CoopProblem *problem)
@@ -106,7 +108,7 @@ bool s3_store_open(const StoreSettings *settings, Store **store, CoopProblem *pr
     const char *endpoint = setting(options.values[ENDPOINT], "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL");
     if (!append_bucket(&base, url->host, endpoint, region, problem))
         return false;
-    append_prefix(&base, url->path);
+    append_path(&base, url->path);
     if (base.failed)
         return coop_fail_memory(problem);
     HttpTarget target = {base.data, "", region, setting(NULL, "AWS_CA_BUNDLE", "SSL_CERT_FILE")};

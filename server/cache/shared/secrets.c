@@ -1,5 +1,7 @@
 /* A key file has one key a line. A credentials file has NAME = VALUE lines, and may be AWS's own, with a
- * [section] for each profile, or a shell's file of variables. Both may have # comments. */
+ * [section] for each profile, or a shell's file of variables. Both may have # comments.
+ *
+ * deploy/kubernetes/start-valkey.sh reads the credentials file too, and must agree with this. */
 #include "server/cache/shared/secrets.h"
 
 #include "proto/fields.h"
@@ -87,7 +89,7 @@ static void lines_close(Lines *lines)
 }
 
 /* A control character could end an HTTP header. */
-static bool store_secret(char *field, size_t size, const char *value)
+static bool copy_secret(char *field, size_t size, const char *value)
 {
     for (const char *c = value; *c; c++)
         if (iscntrl((unsigned char)*c))
@@ -103,11 +105,13 @@ static bool read_keys(const char *path, SealKeys *keys, CoopProblem *problem)
     for (const char *line; (line = lines_next(&lines)); keys->count++) {
         if (keys->count == MOST_SEAL_KEYS)
             return refuse_file(&lines, "it has more than 8 keys");
-        if (strlen(line) < SHORTEST_SEAL_KEY || !store_secret(keys->keys[keys->count], SECRET_SIZE, line))
+        if (strlen(line) < SHORTEST_SEAL_KEY || !copy_secret(keys->keys[keys->count], SECRET_SIZE, line))
             return refuse_line(&lines, "is not a key of 16 to 1023 printable characters; make one with "
                                        "`openssl rand -hex 32`");
     }
-    return keys->count > 0 || refuse_file(&lines, "it has no key; make one with `openssl rand -hex 32`");
+    if (keys->count == 0)
+        return refuse_file(&lines, "it has no key; make one with `openssl rand -hex 32`");
+    return true;
 }
 
 /* NULL for a name that is no credential, such as the `region` of AWS's file. */
@@ -151,23 +155,26 @@ static bool read_credentials(const Secrets *secrets, Credentials *credentials, C
                 return refuse_line(&lines, "is not NAME = VALUE, such as password = SECRET");
             size_t size = 0;
             char *field = field_named(credentials, name + (strncmp(name, "export ", 7) == 0 ? 7 : 0), &size);
-            if (field && !store_secret(field, size, unquote(coop_trim(line))))
+            if (field && !copy_secret(field, size, unquote(coop_trim(line))))
                 return refuse_line(&lines, "is too long, or has a control character");
             found = found || field;
         }
     }
-    return found || coop_fail(problem, COOP_CODE_INVALID_VALUE,
-                              "%s %s: it sets no username, password, token or aws_access_key_id, at its top "
-                              "or under [%s]",
-                              lines.option, lines.path, secrets->profile);
+    if (found)
+        return true;
+    return coop_fail(problem, COOP_CODE_INVALID_VALUE,
+                     "%s %s: it sets no username, password, token or aws_access_key_id, at its top "
+                     "or under [%s]",
+                     lines.option, lines.path, secrets->profile);
 }
 
 bool secrets_reload(Secrets *secrets, CoopProblem *problem)
 {
     SealKeys keys = {0};
     Credentials credentials = secrets->given;
-    if ((secrets->key_file && !read_keys(secrets->key_file, &keys, problem)) ||
-        (secrets->credentials_file && !read_credentials(secrets, &credentials, problem)))
+    if (secrets->key_file && !read_keys(secrets->key_file, &keys, problem))
+        return false;
+    if (secrets->credentials_file && !read_credentials(secrets, &credentials, problem))
         return false;
     pthread_mutex_lock(&secrets->lock);
     secrets->keys = keys;
@@ -182,20 +189,17 @@ static bool take_variable(const char *name, char *field, size_t size, CoopProble
     AUTO_FREE char *copy = strdup(value ? value : "");
     if (!copy)
         return coop_fail_memory(problem);
-    return store_secret(field, size, coop_trim(copy)) ||
-           coop_fail(problem, COOP_CODE_INVALID_VALUE, "%s is too long, or has a control character", name);
-}
-
-static bool copy_path(const char *path, char **copy)
-{
-    return !path || (*copy = strdup(path));
+    if (!copy_secret(field, size, coop_trim(copy)))
+        return coop_fail(problem, COOP_CODE_INVALID_VALUE, "%s is too long, or has a control character",
+                         name);
+    return true;
 }
 
 static bool take_sources(Secrets *secrets, const SecretSources *sources, CoopProblem *problem)
 {
     Credentials *given = &secrets->given;
-    if (!store_secret(given->user, SECRET_SIZE, sources->user) ||
-        !store_secret(given->password, SECRET_SIZE, sources->password))
+    if (!copy_secret(given->user, SECRET_SIZE, sources->user) ||
+        !copy_secret(given->password, SECRET_SIZE, sources->password))
         return coop_fail(problem, COOP_CODE_INVALID_VALUE,
                          "--shared: the user or password is too long, or has a control character");
 
@@ -210,9 +214,12 @@ static bool take_sources(Secrets *secrets, const SecretSources *sources, CoopPro
     }
     const char *profile = sources->aws ? variable_value("AWS_PROFILE") : NULL;
     secrets->profile = strdup(profile ? profile : "default");
-    return (secrets->profile && copy_path(sources->key_file, &secrets->key_file) &&
-            copy_path(file, &secrets->credentials_file)) ||
-           coop_fail_memory(problem);
+    secrets->key_file = sources->key_file ? strdup(sources->key_file) : NULL;
+    secrets->credentials_file = file ? strdup(file) : NULL;
+    if (!secrets->profile || (sources->key_file && !secrets->key_file) ||
+        (file && !secrets->credentials_file))
+        return coop_fail_memory(problem);
+    return true;
 }
 
 Secrets *secrets_new(const SecretSources *sources, CoopProblem *problem)

@@ -66,7 +66,9 @@ bool store_url_parse(const char *text, StoreUrl *url, CoopProblem *problem)
     if (at && at > rest + strcspn(rest, "/?") && strncmp(url->scheme, "http", 4) == 0)
         return refuse_url(problem, "an '@' follows a '/' or '?', so the host is ambiguous; write '/' and '?' "
                                    "in a password as %%2F and %%3F, and '@' in a path as %%40");
-    return split(rest, at, url) || coop_fail_memory(problem);
+    if (!split(rest, at, url))
+        return coop_fail_memory(problem);
+    return true;
 }
 
 void store_url_clear(StoreUrl *url)

@@ -43,9 +43,10 @@ spec:
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 2
+          # coopd divides the memory limit, less a reserve for itself, among COOPD_WORKERS.
           resources:
             requests: {cpu: "4", memory: 2Gi}
-            limits: {memory: 4Gi}
+            limits: {memory: 8Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

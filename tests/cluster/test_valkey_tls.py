@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 
 import pytest
-from support.daemon import BUILD, clean_environment, wait_until
+from support.daemon import BUILD, RECORD, clean_environment, wait_until
 from support.mock_stores import mock_server
 from support.sharing import build, describe, fetch, lookups, make_record, plant, seal, writes
 from support.stores import RedisCluster, TlsRedis, find_library
@@ -77,6 +77,20 @@ def test_one_nodes_work_serves_the_next(certify, start_node, start_reader):
             None,
         ]
         assert describe(writer)["last_fault"] is describe(reader)["last_fault"] is None
+
+
+@pytest.mark.compiler_bound
+def test_an_upload_larger_than_the_sockets_buffers_arrives_whole(certify, start_node):
+    source = (
+        '__device__ char table[12 << 20] = {1}; extern "C" __global__ void k(char **out) { *out = table; }'
+    )
+    with TlsRedis(certify()) as valkey:
+        node = start_node(*valkey.options)
+        inputs = [{"name": "k.cu", "type": "cuda", "text": source}]
+        made = node.post("/v1/link", {"arch": "sm_90", "inputs": inputs}, RECORD)
+        assert made.status == 200 and len(made.body) > 12 << 20
+        wait_until(lambda: writes(node, "stored") + writes(node, "fault"), "the upload")
+        assert valkey.read(made.key) == seal(made.body)
 
 
 @pytest.mark.parametrize(

@@ -94,6 +94,8 @@ static bool screen(const Document *document)
 
 static bool check_encoding(const Document *document)
 {
+    if (document->size >= 2 && memcmp(document->text, "\x1F\x8B", 2) == 0)
+        return fail_at(document, 0, "the text is compressed with gzip; send it as it is");
     const char *nul = document->size ? memchr(document->text, '\0', document->size) : NULL;
     if (nul)
         return fail_at(document, (size_t)(nul - document->text),

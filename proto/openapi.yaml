@@ -27,7 +27,7 @@ paths:
       requestBody: *bundle
       responses:
         "200":
-          description: Sizes that only a compile can tell are null.
+          description: Sizes that only a compile can tell are null, unless a pack has the answer.
           content:
             application/json:
               schema:
@@ -228,6 +228,7 @@ components:
             additionalProperties: false
             properties:
               name: {type: string, minLength: 1, maxLength: 255}
+              path: {type: string, minLength: 1, maxLength: 1024, description: "Where it lies among the inputs; by default, its name."}
               type: {enum: [cuda, header, ptx, ltoir]}
               text: {type: string, description: For all but ltoir.}
               data: {type: string, contentEncoding: base64, description: For ltoir.}
@@ -416,7 +417,10 @@ components:
           items:
             type: object
             required: [name, available]
-            properties: {name: {enum: [memory, pack, disk, shared]}, available: {type: boolean}}
+            properties:
+              name: {enum: [memory, pack, disk, shared]}
+              available: {type: boolean}
+              failed_writes: {type: integer, description: "Records that it refused or that were dropped, since the start."}
         profiles:
           type: array
           items:
@@ -427,6 +431,7 @@ components:
               implementation: {enum: [own, cub, any]}
               state: {enum: [warming, ready]}
         limits: {type: object, additionalProperties: {type: number}}
+        answers: {type: object, additionalProperties: {type: integer}, description: "Artifacts served, by Coop-Cache."}
 
     Problem:
       type: object
@@ -435,7 +440,8 @@ components:
         status: {type: integer}
         code:
           enum: [invalid_json, unauthorized, forbidden, not_found, method_not_allowed, not_acceptable,
-                 linker_mismatch, no_compiler, too_large, unknown_field, duplicate_field, missing_field,
+                 linker_mismatch, no_compiler, too_large, unsupported_encoding,
+                 unknown_field, duplicate_field, missing_field,
                  inapplicable_field, invalid_value, limit_exceeded, scratch_too_large, compile_failed, link_failed,
                  worker_died, internal, busy, out_of_memory, timed_out]
         detail: {type: string, minLength: 1}

@@ -20,6 +20,7 @@ static const struct {
     [COOP_CODE_LINKER_MISMATCH] = {"linker_mismatch", 409},
     [COOP_CODE_NO_COMPILER] = {"no_compiler", 409},
     [COOP_CODE_TOO_LARGE] = {"too_large", 413},
+    [COOP_CODE_UNSUPPORTED_ENCODING] = {"unsupported_encoding", 415},
     [COOP_CODE_UNKNOWN_FIELD] = {"unknown_field", 422},
     [COOP_CODE_DUPLICATE_FIELD] = {"duplicate_field", 422},
     [COOP_CODE_MISSING_FIELD] = {"missing_field", 422},

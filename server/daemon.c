@@ -1,8 +1,10 @@
 #include "server/daemon.h"
 
+#include "server/compiler/own_libraries.h"
 #include "server/http/server.h"
 #include "server/log.h"
 #include "server/resources.h"
+#include "server/ulimits.h"
 
 #include <signal.h>
 #include <systemd/sd-daemon.h>
@@ -117,7 +119,7 @@ static void start_timers(Daemon *daemon)
 /* Connections must leave descriptors for workers and the cache, or a crowd would make every miss fail. */
 static void fit_connections(Options *options)
 {
-    unsigned spare = SPARE_DESCRIPTORS + 2 * options->pool.workers;
+    unsigned spare = SPARE_DESCRIPTORS + 2 * options->pool.workers + (unsigned)own_libraries()->count;
     unsigned available = claim_descriptors(options->max_connections + spare);
     unsigned fitting = available > 2 * spare ? available - spare : available / 4 + 1;
     if (available >= options->max_connections + spare || fitting >= options->max_connections)
@@ -145,18 +147,28 @@ static bool tear_down(Daemon *daemon)
     return stopped;
 }
 
+static void report(CoopProblem *problem)
+{
+    ulimits_blame(problem);
+    log_error("%s", problem->detail);
+}
+
 int daemon_run(Options *options)
 {
     static Daemon daemon;
     daemon.options = options;
+    UlimitNote note = ulimits_note();
+    if (note.text[0])
+        log_warning("if compiles fail: %s", note.text);
     fit_connections(options);
+    AUTO_PROBLEM CoopProblem problem = {0};
     int result = uv_loop_init(&daemon.loop);
     if (result != 0) {
-        log_error("cannot start: %s", uv_strerror(result));
+        coop_fail(&problem, COOP_CODE_INTERNAL, "cannot start: %s", uv_strerror(result));
+        report(&problem);
         return EXIT_FAILURE;
     }
     watch_signals(&daemon);
-    AUTO_PROBLEM CoopProblem problem = {0};
     bool started = sockets_open(&daemon.sockets, options, &problem) &&
                    service_start(&daemon.service, &daemon.loop, options, &daemon.metrics, &problem) &&
                    (daemon.server =
@@ -166,7 +178,7 @@ int daemon_run(Options *options)
         sd_notify(false, "READY=1");
         uv_run(&daemon.loop, UV_RUN_DEFAULT);
     } else {
-        log_error("%s", problem.detail);
+        report(&problem);
     }
     int status = started ? EXIT_SUCCESS : EXIT_FAILURE;
     /* A thread that hangs in a file system still uses the tiers and the libraries beneath them. */

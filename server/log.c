@@ -3,6 +3,7 @@
 #include "proto/host/files.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -40,3 +41,14 @@ static void write_line(const char *level, const char *format, va_list arguments)
 DEFINE_LEVEL(log_info, "")
 DEFINE_LEVEL(log_warning, "warning: ")
 DEFINE_LEVEL(log_error, "error: ")
+
+void log_signal(const char *who, int pid, int number)
+{
+    static const char *const names[] = {
+        [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",   [SIGHUP] = "SIGHUP",
+        [SIGILL] = "SIGILL",   [SIGINT] = "SIGINT",   [SIGKILL] = "SIGKILL", [SIGSEGV] = "SIGSEGV",
+        [SIGSYS] = "SIGSYS",   [SIGTERM] = "SIGTERM", [SIGXCPU] = "SIGXCPU", [SIGXFSZ] = "SIGXFSZ",
+    };
+    const char *name = (size_t)number < COUNT_OF(names) && names[number] ? names[number] : "a signal";
+    log_warning("%s (process %d) was ended by %s: %s", who, pid, name, strsignal(number));
+}

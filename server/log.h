@@ -7,3 +7,5 @@
 void log_info(const char *format, ...) PRINTF_LIKE(1);
 void log_warning(const char *format, ...) PRINTF_LIKE(1);
 void log_error(const char *format, ...) PRINTF_LIKE(1);
+/* Warns that a signal ended a worker. */
+void log_signal(const char *who, int pid, int number);

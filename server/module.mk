@@ -6,8 +6,18 @@ include server/cache/shared/module.mk
 SERVER_SOURCES := $(filter-out server/main.c server/primitives/%,$(call sources_under,server))
 SERVER_LIBS := -luv -lmicrohttpd $(SHARED_LIBS) -lsystemd -lseccomp $(PROTO_LIBS) -ldl
 
+# Every key covers these, so that no change to them is answered from an earlier build's records. Only what cannot
+# shape a record is left out.
+SHAPING_SOURCES := $(sort $(filter-out server/cache/% server/http/% proto/host/%, \
+	$(shell find server proto -name '*.[ch]')))
+
+$(BUILD)/generated/source_digest.c: server/service/digest-sources.sh $(SHAPING_SOURCES)
+	@mkdir -p $(@D)
+	@sh $^ >$@
+
 # An archive, so that a test links only the parts that it calls.
-$(BUILD)/obj/server.a: $(call objects,$(SERVER_SOURCES)) $(PRIMITIVES_OBJECTS) $(PROTO_OBJECTS)
+$(BUILD)/obj/server.a: $(call objects,$(SERVER_SOURCES)) $(PRIMITIVES_OBJECTS) $(PROTO_OBJECTS) \
+	$(call objects,$(BUILD)/generated/source_digest.c)
 	rm -f $@
 	$(AR) qcs $@ $^
 

@@ -2,8 +2,10 @@
 
 #include "proto/fields.h"
 #include "proto/host/locations.h"
+#include "proto/list.h"
 #include "proto/quantity.h"
 #include "proto/space.h"
+#include "server/memory_plan.h"
 #include "server/resources.h"
 
 #include <ctype.h>
@@ -38,7 +40,7 @@ static const Option table[] = {
     {"memory-size", "SIZE", KIND_SIZE, AT(cache.memory_size), "256M", 0, "the memory tier's limit"},
     {"pack", "DIR", KIND_LIST, AT(packs), NULL, 0, "a read-only pack of records; repeatable"},
     {"shared", "URL", KIND_TEXT, AT(cache.shared.url), NULL, 0,
-     "the cluster's tier: redis, s3, http[s] or file"},
+     "the cluster's tier: redis[s], s3, http[s] or file"},
     {"shared-key-file", "FILE", KIND_TEXT, AT(cache.shared.key_file), NULL, 0,
      "keys that authenticate its records"},
     {"shared-credentials-file", "FILE", KIND_TEXT, AT(cache.shared.credentials_file), NULL, 0,
@@ -58,13 +60,14 @@ static const Option table[] = {
      "compiles at once (default: the CPUs that coopd may use)"},
     {"queue-size", "N", KIND_COUNT, AT(pool.queue_size), "1024", 0, "compiles that may wait"},
     {"compile-timeout", "TIME", KIND_DURATION, AT(pool.timeout_ms), "2m", 1, "for one job"},
-    {"compile-memory", "SIZE", KIND_SIZE, AT(pool.profiles.job_memory), "4G", 1, "for one job"},
+    {"compile-memory", "SIZE", KIND_SIZE, AT(pool.profiles.job_memory), "4G", 1,
+     "for one job; less by default if the cgroup requires"},
     {"max-profiles", "N", KIND_COUNT, AT(pool.profiles.limit), "8", 1, "warm compilers kept at once"},
     {"profile-idle", "TIME", KIND_DURATION, AT(pool.profiles.idle_ms), "1h", 0,
      "retire an unused one; 0 for never"},
     {"max-connections", "N", KIND_COUNT, AT(max_connections), "4096", 1, "open at once"},
     {"client-timeout", "TIME", KIND_DURATION, AT(client_timeout_ms), "60s", 1,
-     "to send a request, or to read a reply"},
+     "to send or to read the next 64 KiB"},
     {"drain-timeout", "TIME", KIND_DURATION, AT(drain_timeout_ms), "30s", 0,
      "to finish requests after SIGTERM"},
     {"idle-exit", "TIME", KIND_DURATION, AT(idle_exit_ms), "0", 0, "exit when idle for so long; 0 for never"},
@@ -75,8 +78,8 @@ enum { LARGEST_COUNT = 1000000, ZYGOTE_GRACE_MS = 1000 };
 typedef struct Parser {
     Options *options;
     CoopProblem *problem;
-    char origin[64]; /* the option or the variable being read */
-    bool given[COUNT_OF(table)];
+    char origin[64];             /* the option or the variable being read */
+    bool given[COUNT_OF(table)]; /* as an option or as a variable */
 } Parser;
 
 static void print_help(void)
@@ -90,8 +93,9 @@ static void print_help(void)
     }
     puts("  --help\n        show this text\n  --version\n        show the version\n\n"
          "Each option is also an environment variable: --cache-dir is COOPD_CACHE_DIR, and\n"
-         "there a list is separated by commas. A SIZE is like 256M or 5G, a TIME like 500ms,\n"
-         "30s or 7d. SIGTERM drains; SIGHUP reads tokens, keys and certificates again.");
+         "there a list is separated by commas, and \\, is a comma within an item. A SIZE is like\n"
+         "256M or 5G, a TIME like 500ms, 30s or 7d.\nSIGTERM drains; SIGHUP reads tokens, keys and "
+         "certificates again.");
 }
 
 /* Takes `text`, which may be NULL, to be freed with the options. */
@@ -217,13 +221,16 @@ static bool read_variable(Parser *parser, const Option *option)
     if (!value || !*value)
         return !option->preset || set(parser, option, option->preset);
 
+    parser->given[option - table] = true;
     AUTO_FREE char *copy = strdup(value);
-    char *rest = copy;
-    for (char *item; (item = strsep(&rest, option->kind == KIND_LIST ? "," : ""));)
-        if ((*(item = coop_trim(item)) || option->kind != KIND_LIST) && !set(parser, option, item))
-            return false;
     if (!copy)
         return coop_fail_memory(parser->problem);
+    char *rest = coop_trim(copy);
+    if (option->kind != KIND_LIST || coop_is_one_directory(rest))
+        return set(parser, option, rest);
+    for (char *item; (item = coop_list_next(&rest));)
+        if (!set(parser, option, item))
+            return false;
     return true;
 }
 
@@ -246,6 +253,14 @@ static bool check_lists(const Options *options, CoopProblem *problem)
     return true;
 }
 
+static bool was_given(const Parser *parser, size_t offset)
+{
+    size_t index = 0;
+    while (table[index].offset != offset)
+        index++;
+    return parser->given[index];
+}
+
 static bool complete(Parser *parser)
 {
     Options *options = parser->options;
@@ -253,6 +268,10 @@ static bool complete(Parser *parser)
     options->pool.profiles.patience_ms = options->pool.timeout_ms + ZYGOTE_GRACE_MS;
     if (!options->pool.workers)
         options->pool.workers = usable_cpus();
+    MemoryChoices chosen = {was_given(parser, AT(pool.workers)),
+                            was_given(parser, AT(pool.profiles.job_memory)),
+                            was_given(parser, AT(cache.memory_size))};
+    memory_plan_fit(options, chosen, usable_memory());
     if (!options->cache.directory && options->cache.disk_size &&
         !(options->cache.directory = keep(parser, coop_default_cache_directory())))
         return coop_fail(parser->problem, COOP_CODE_MISSING_FIELD,

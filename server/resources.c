@@ -1,23 +1,61 @@
 #include "server/resources.h"
 
 #include "proto/host/files.h"
+#include "proto/list.h"
 
-#include <limits.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/resource.h>
 
-/* cpu.max holds "QUOTA PERIOD", or "max PERIOD". */
-static unsigned cpu_quota(const char *group)
+/* Reads a group's limit from the text of one of its files. UINT64_MAX for none. */
+typedef uint64_t (*LimitReader)(const char *text);
+
+/* "QUOTA PERIOD", or "max PERIOD". */
+static uint64_t read_cpus(const char *text)
 {
-    AUTO_FREE char *path = coop_format("/sys/fs/cgroup%s/cpu.max", group);
-    AUTO_BYTES CoopBytes text = {0};
-    if (!path || !coop_read_file(path, 64, &text))
-        return UINT_MAX;
     char *rest = NULL;
-    unsigned long quota = strtoul(coop_bytes_text(&text), &rest, 10);
-    unsigned long period = strtoul(rest, NULL, 10);
-    return quota && period ? (unsigned)((quota + period - 1) / period) : UINT_MAX;
+    uint64_t quota = strtoull(text, &rest, 10);
+    uint64_t period = strtoull(rest, NULL, 10);
+    return quota && period ? (quota + period - 1) / period : UINT64_MAX;
+}
+
+/* A number, or "max". */
+static uint64_t read_bytes(const char *text)
+{
+    uint64_t bytes = strtoull(text, NULL, 10);
+    return bytes ? bytes : UINT64_MAX;
+}
+
+/* A line of /proc/self/cgroup is "NUMBER:CONTROLLERS:PATH", and version 2 lists no controllers. */
+static char *find_group(char *groups, const char *controller)
+{
+    for (char *line; (line = strsep(&groups, "\n"));) {
+        strsep(&line, ":");
+        char *controllers = strsep(&line, ":");
+        if (line && !*controllers && !*controller)
+            return line;
+        for (const char *each; line && (each = coop_list_next(&controllers));)
+            if (strcmp(each, controller) == 0)
+                return line;
+    }
+    return NULL;
+}
+
+/* A limit on any enclosing group holds too. `controller` is "" for version 2. */
+static uint64_t lowest_limit(const char *controller, const char *file, LimitReader read)
+{
+    AUTO_BYTES CoopBytes groups = {0};
+    char *group =
+        coop_read_file("/proc/self/cgroup", 1 << 16, &groups) ? find_group(groups.data, controller) : NULL;
+    uint64_t lowest = UINT64_MAX;
+    for (char *end = group ? group + strlen(group) : NULL; end; end = strrchr(group, '/')) {
+        *end = '\0';
+        AUTO_FREE char *path = coop_format("/sys/fs/cgroup/%s%s/%s", controller, group, file);
+        AUTO_BYTES CoopBytes text = {0};
+        uint64_t limit = path && coop_read_file(path, 64, &text) ? read(coop_bytes_text(&text)) : UINT64_MAX;
+        lowest = limit < lowest ? limit : lowest;
+    }
+    return lowest;
 }
 
 unsigned usable_cpus(void)
@@ -25,19 +63,15 @@ unsigned usable_cpus(void)
     cpu_set_t allowed;
     unsigned cpus =
         sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (unsigned)CPU_COUNT(&allowed) : CPU_SETSIZE;
-    AUTO_BYTES CoopBytes groups = {0};
-    char *group = coop_read_file("/proc/self/cgroup", 1 << 16, &groups) ? strstr(groups.data, "0::/") : NULL;
-    if (!group)
-        return cpus;
-    group += strlen("0::");
-    group[strcspn(group, "\n")] = '\0';
-    /* A quota on any enclosing group holds too. */
-    for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
-        *end = '\0';
-        unsigned quota = cpu_quota(group);
-        cpus = quota < cpus ? quota : cpus;
-    }
-    return cpus;
+    uint64_t quota = lowest_limit("", "cpu.max", read_cpus);
+    return quota < cpus ? (unsigned)quota : cpus;
+}
+
+uint64_t usable_memory(void)
+{
+    uint64_t second = lowest_limit("", "memory.max", read_bytes);
+    uint64_t first = lowest_limit("memory", "memory.limit_in_bytes", read_bytes);
+    return first < second ? first : second;
 }
 
 unsigned claim_descriptors(unsigned wanted)

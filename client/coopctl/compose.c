@@ -1,5 +1,6 @@
 #include "client/coopctl/compose.h"
 
+#include "client/coopctl/link_files.h"
 #include "client/lib/request.h"
 #include "client/lib/settings.h"
 #include "proto/fields.h"
@@ -8,49 +9,6 @@
 #include <unistd.h>
 
 enum { LARGEST_INPUT = 32 << 20 };
-
-/* NULL if the file is not code. */
-static const char *input_type(const char *path)
-{
-    static const char *const types[][2] = {
-        {".cu", "cuda"},    {".cpp", "cuda"}, {".h", "header"},    {".cuh", "header"},
-        {".hpp", "header"}, {".ptx", "ptx"},  {".ltoir", "ltoir"},
-    };
-    const char *extension = strrchr(path, '.');
-    for (size_t i = 0; extension && i < COUNT_OF(types); i++)
-        if (strcasecmp(extension, types[i][0]) == 0)
-            return types[i][1];
-    return NULL;
-}
-
-/* As an #include in `source` would spell it: relative to that file's directory, or else bare. */
-static const char *input_name(const char *path, const char *source)
-{
-    size_t directory = (size_t)(basename(source) - source);
-    const char *relative = strncmp(path, source, directory) == 0 ? path + directory : "/";
-    return relative[0] == '/' || relative[0] == '.' ? basename(path) : relative;
-}
-
-static CoopError *add_inputs(const Arguments *arguments, CoopRequest *request)
-{
-    const char *source = "";
-    for (size_t i = arguments->word_count; i-- > 0;) {
-        const char *type = input_type(arguments->words[i]);
-        if (type && strcmp(type, "cuda") == 0)
-            source = arguments->words[i];
-    }
-    for (size_t i = 0; i < arguments->word_count; i++) {
-        const char *path = arguments->words[i];
-        if (!input_type(path))
-            continue;
-        AUTO_BYTES CoopBytes code = {0};
-        CoopError *error = read_input(path, LARGEST_INPUT, &code);
-        if (error)
-            return error;
-        coop_request_add_input(request, input_name(path, source), input_type(path), code.data, code.size);
-    }
-    return NULL;
-}
 
 bool compose_field(CoopRequest *request, int primitive, const char *name, const char *value)
 {
@@ -65,7 +23,7 @@ bool compose_field(CoopRequest *request, int primitive, const char *name, const 
         return false;
     for (char *by = copy; shape && (by = strpbrk(by, "xX"));)
         *by = ',';
-    for (char *rest = copy, *item; (item = list_next(&rest));)
+    for (char *rest = copy, *item; (item = coop_list_next(&rest));)
         coop_request_append(request, primitive, name, item);
     return true;
 }
@@ -119,9 +77,9 @@ CoopError *compose_request(const Arguments *arguments, bool linking, CoopRequest
         return error_argument("give a request as flags, as a file or on standard input; see --help");
     for (size_t i = 0; i < arguments->word_count; i++) {
         const char *word = arguments->words[i];
-        if (input_type(word) && !linking)
+        if (link_file_type(word) && !linking)
             return error_argument("%.200s is code, not a request; `coopctl link` takes code", word);
-        if (input_type(word))
+        if (link_file_type(word))
             continue;
         if (from_file)
             return error_argument(
@@ -135,7 +93,7 @@ CoopError *compose_request(const Arguments *arguments, bool linking, CoopRequest
     CoopError *error = from_file ? read_request(path, &made) : NULL;
     if (error || !made)
         return error ? error : error_memory();
-    if ((error = apply_fields(arguments, made)) || (error = add_inputs(arguments, made)))
+    if ((error = apply_fields(arguments, made)) || (error = link_files_add(arguments, made)))
         return error;
     *request = TAKE(made);
     return NULL;

@@ -82,10 +82,9 @@ static void check_endpoints(Doctor *doctor)
     for (size_t i = 0; i < endpoints->count; i++) {
         const Endpoint *endpoint = &endpoints->items[i];
         Session probe = {.arguments = session->arguments, .starts_daemon = true};
-        probe.arguments.options[OPTION_ENDPOINT] = endpoint->automatic ? "auto" : endpoint->name;
         AUTO_JSON cJSON *info = NULL;
-        AUTO_ERROR CoopError *error = session_get(&probe, "/v1/info", &info);
-        coop_client_close(probe.client);
+        AUTO_ERROR CoopError *error =
+            session_info_of(probe, endpoint->automatic ? "auto" : endpoint->name, &info);
         if (error) {
             bool last_hope =
                 !doctor->info && (i + 1 == endpoints->count || error->status == COOP_ERROR_DENIED);

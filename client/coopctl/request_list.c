@@ -2,6 +2,7 @@
 
 #include "client/coopctl/compose.h"
 #include "client/coopctl/documents.h"
+#include "client/coopctl/torn_lines.h"
 #include "client/lib/request.h"
 #include "client/lib/settings.h"
 #include "proto/fields.h"
@@ -26,6 +27,8 @@ typedef struct Reader {
     void *seen;        /* a tsearch tree of the entries' JSON */
     size_t produced;   /* requests and their bytes, repeats included, so that the limits bound time too */
     size_t produced_bytes;
+    size_t torn_lines;
+    CoopBytes *warnings;
 } Reader;
 
 static CoopError *expand(Reader *reader, const cJSON *entry, const Binding *outer);
@@ -72,7 +75,7 @@ static CoopError *apply_flags(Reader *reader, CoopRequest *request, size_t index
         return error_argument("--%s needs a value", field->name);
     AUTO_FREE char *values = strdup(field->value);
     CoopError *error = values ? NULL : error_memory();
-    for (char *rest = values, *value; !error && (value = list_next(&rest));) {
+    for (char *rest = values, *value; !error && (value = coop_list_next(&rest));) {
         coop_request_set(request, COOP_BUNDLE, field->name, NULL);
         error = compose_field(request, COOP_BUNDLE, field->name, value)
                     ? apply_flags(reader, request, index + 1)
@@ -162,11 +165,22 @@ static CoopError *expand(Reader *reader, const cJSON *entry, const Binding *oute
     return error;
 }
 
+static void warn_of_torn_line(void *context, size_t line)
+{
+    enum { MOST_SHOWN = 20 };
+    Reader *reader = context;
+    if (reader->torn_lines++ < MOST_SHOWN)
+        coop_bytes_printf(reader->warnings, "%s:%zu: passed over a request that was cut short\n",
+                          reader->path, line);
+}
+
 static CoopError *read_file(Reader *reader, const char *path)
 {
     AUTO_BYTES CoopBytes text = {0};
     CoopError *error = read_input(path, REQUEST_LIST_MAX_FILE, &text);
     reader->path = strcmp(path, "-") == 0 ? "standard input" : path;
+    if (!error && text.size)
+        torn_lines_blank(text.data, warn_of_torn_line, reader);
     Documents documents = {.text = text.data, .size = text.size};
     CoopProblem problem = {0};
     while (!error) {
@@ -201,9 +215,10 @@ static void keep(void *text)
     (void)text;
 }
 
-CoopError *request_list_read(const Arguments *arguments, size_t first_word, RequestList *list)
+CoopError *request_list_read(const Arguments *arguments, size_t first_word, RequestList *list,
+                             CoopBytes *warnings)
 {
-    Reader reader = {.arguments = arguments};
+    Reader reader = {.arguments = arguments, .warnings = warnings};
     CoopError *error = check_flags(arguments);
     for (size_t i = first_word; i < arguments->word_count && !error; i++)
         error = read_file(&reader, arguments->words[i]);

@@ -30,6 +30,8 @@ typedef struct RequestList {
 
 #define AUTO_REQUEST_LIST AUTO(request_list_clear)
 
-/* Reads the words of `arguments` from `first_word` on as files, and lets its fields replace theirs. */
-CoopError *request_list_read(const Arguments *arguments, size_t first_word, RequestList *list);
+/* Reads the words of `arguments` from `first_word` on as files, and lets its fields replace theirs.
+ * Appends a line to `warnings` for what it passes over. */
+CoopError *request_list_read(const Arguments *arguments, size_t first_word, RequestList *list,
+                             CoopBytes *warnings);
 void request_list_clear(RequestList *list);

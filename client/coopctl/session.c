@@ -1,6 +1,7 @@
 #include "client/coopctl/session.h"
 
 #include "proto/host/files.h"
+#include "proto/list.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -36,6 +37,18 @@ CoopError *session_get(Session *session, const char *path, cJSON **json)
     return problem.code == COOP_CODE_OUT_OF_MEMORY
                ? error_memory()
                : error_new(COOP_ERROR_PROTOCOL, "bad_reply", "the reply to %s is %s", path, problem.detail);
+}
+
+CoopError *session_info_of(Session probe, const char *endpoint, cJSON **info)
+{
+    AUTO_BYTES CoopBytes list = {0};
+    coop_list_append(&list, endpoint);
+    if (list.failed)
+        return error_memory();
+    probe.arguments.options[OPTION_ENDPOINT] = list.data;
+    CoopError *error = session_get(&probe, "/v1/info", info);
+    coop_client_close(probe.client);
+    return error;
 }
 
 CoopError *session_print_json(Session *session, const cJSON *json)

@@ -3,6 +3,7 @@
 #include "client/lib/settings.h"
 #include "proto/fields.h"
 #include "proto/host/locations.h"
+#include "proto/list.h"
 
 #include <curl/curl.h>
 #include <errno.h>
@@ -87,7 +88,7 @@ CoopError *endpoints_parse(const char *list, const char *toolkit, Endpoints *end
     AUTO_FREE char *copy = strdup(list);
     if (!copy)
         return error_memory();
-    for (char *rest = copy, *entry; (entry = list_next(&rest));) {
+    for (char *rest = copy, *entry; (entry = coop_list_next(&rest));) {
         if (endpoints->count == ENDPOINTS_MAX)
             return error_setting("endpoint (COOP_ENDPOINT): the list may have %d entries", ENDPOINTS_MAX);
         CoopError *error = parse_entry(entry, toolkit, &endpoints->items[endpoints->count++]);

@@ -1,6 +1,8 @@
 #include "client/lib/settings.h"
 
 #include "proto/fields.h"
+#include "proto/host/locations.h"
+#include "proto/list.h"
 #include "proto/quantity.h"
 #include "proto/space.h"
 
@@ -16,14 +18,6 @@ static const char *const names[] = {"endpoint", "token",     "ca_file", "timeout
                                     "daemon",   "autostart", "trace",   NULL};
 static const char *const variables[] = {"COOP_ENDPOINT", "COOP_TOKEN",  "COOP_CA_FILE",   "COOP_TIMEOUT",
                                         "COOPD_TOOLKIT", "COOP_DAEMON", "COOP_AUTOSTART", "COOP_TRACE"};
-
-char *list_next(char **rest)
-{
-    for (char *item; (item = strsep(rest, ","));)
-        if (*(item = coop_trim(item)))
-            return item;
-    return NULL;
-}
 
 char *path_absolute(const char *path)
 {
@@ -42,10 +36,12 @@ char *path_list_absolute(const char *list)
 {
     AUTO_FREE char *copy = strdup(list);
     CoopBytes joined = {.failed = !copy};
-    for (char *rest = copy, *item; (item = list_next(&rest));) {
+    char *rest = copy;
+    for (char *item = coop_is_one_directory(list) ? TAKE(rest) : coop_list_next(&rest); item;
+         item = coop_list_next(&rest)) {
         AUTO_FREE char *path = coop_word_equal(item, "none") ? strdup("none") : path_absolute(item);
         joined.failed |= !path;
-        coop_bytes_printf(&joined, "%s%s", joined.size ? "," : "", path ? path : "");
+        coop_list_append(&joined, path ? path : "");
     }
     return coop_bytes_take(&joined);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/lib/error.h"
+#include "proto/list.h"
 
 /* The strings are owned, and NULL when not set. Paths are absolute, so a later chdir changes nothing. */
 typedef struct Settings {
@@ -18,10 +19,6 @@ typedef struct Settings {
 /* `settings` starts zeroed, and needs settings_clear even after a failure. */
 CoopError *settings_read(const char *const *given, Settings *settings);
 void settings_clear(Settings *settings);
-
-/* Cuts the next non-empty item, less its surrounding space, out of a comma-separated list. NULL at the end.
- */
-char *list_next(char **rest);
 
 /* These return new strings, or NULL without memory. */
 char *path_absolute(const char *path);

@@ -1,6 +1,7 @@
 #include "client/lib/spawn.h"
 
 #include "proto/host/files.h"
+#include "proto/space.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -12,6 +13,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,8 +30,19 @@ static const char *const dropped_variables[] = {
 
 /* The daemon runs in "/", so these are made absolute. */
 static const char *const path_variables[] = {
-    "COOPD_CACHE_DIR", "COOPD_PACK", "COOPD_SHARED_KEY_FILE", "COOPD_SHARED_CREDENTIALS_FILE", NULL,
+    "COOPD_CACHE_DIR",
+    "COOPD_SHARED_KEY_FILE",
+    "COOPD_SHARED_CREDENTIALS_FILE",
+    "COOPD_TOKEN_FILE",
+    "COOPD_TLS_CERT",
+    "COOPD_TLS_KEY",
+    "AWS_CA_BUNDLE",
+    "AWS_SHARED_CREDENTIALS_FILE",
+    "SSL_CERT_FILE",
+    "TMPDIR",
+    NULL,
 };
+static const char *const path_list_variables[] = {"COOPD_PACK", NULL};
 
 static bool is_among(const char *assignment, const char *const *names)
 {
@@ -42,12 +55,14 @@ static bool is_among(const char *assignment, const char *const *names)
 
 static void add_variable(CoopBytes *block, const char *assignment)
 {
-    if (!is_among(assignment, path_variables)) {
+    bool is_list = is_among(assignment, path_list_variables);
+    if (!(is_list || is_among(assignment, path_variables)) || coop_is_blank(strchr(assignment, '=') + 1)) {
         coop_bytes_append(block, assignment, strlen(assignment) + 1);
         return;
     }
     const char *value = strchr(assignment, '=') + 1;
-    AUTO_FREE char *absolute = path_list_absolute(value);
+    AUTO_FREE char *copy = strdup(value);
+    AUTO_FREE char *absolute = copy ? (is_list ? path_list_absolute : path_absolute)(coop_trim(copy)) : NULL;
     block->failed |= !absolute;
     coop_bytes_printf(block, "%.*s%s%c", (int)(value - assignment), assignment, absolute ? absolute : "",
                       '\0');
@@ -97,8 +112,34 @@ typedef struct Launch {
     posix_spawnattr_t attributes;
 } Launch;
 
+/* The caller's limits and cores were chosen for the caller. Only a hard limit cannot be undone. */
+static void shed_limits(void)
+{
+    enum { USUAL_STACK = 8 << 20, USUAL_FILES = 1024 };
+    static const struct {
+        int resource;
+        rlim_t wanted;
+    } limits[] = {
+        {RLIMIT_AS, RLIM_INFINITY},    {RLIMIT_CPU, RLIM_INFINITY},   {RLIMIT_DATA, RLIM_INFINITY},
+        {RLIMIT_FSIZE, RLIM_INFINITY}, {RLIMIT_NPROC, RLIM_INFINITY}, {RLIMIT_NOFILE, USUAL_FILES},
+        {RLIMIT_STACK, USUAL_STACK},
+    };
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        struct rlimit limit;
+        if (getrlimit(limits[i].resource, &limit) != 0 || limit.rlim_cur >= limits[i].wanted)
+            continue;
+        limit.rlim_cur = limits[i].wanted < limit.rlim_max ? limits[i].wanted : limit.rlim_max;
+        setrlimit(limits[i].resource, &limit);
+    }
+    /* The kernel keeps those that the cgroup allows. */
+    cpu_set_t all;
+    memset(&all, 0xFF, sizeof all);
+    sched_setaffinity(0, sizeof all, &all);
+}
+
 static int go_between(void *context)
 {
+    shed_limits();
     const Launch *launch = context;
     pid_t daemon = 0;
     return posix_spawnp(&daemon, launch->arguments[0], &launch->actions, &launch->attributes,

@@ -1,5 +1,5 @@
 /* Runs coopd so that it outlives the caller and shares nothing with it: not a child, a session of its own,
- * default signal handling, no descriptor and no working directory of the caller's. */
+ * default signal handling, no descriptor, working directory, soft limit or affinity of the caller's. */
 #pragma once
 
 #include "client/lib/settings.h"

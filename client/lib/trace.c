@@ -68,24 +68,36 @@ void trace_close(Trace *trace)
     tdestroy(TAKE(trace->seen), free);
 }
 
+/* With a newline in front too, for when it follows a torn line. */
 static char *make_line(const CoopRequest *request, const char *arch)
 {
     AUTO_REQUEST CoopRequest *copy = request_adopt(cJSON_Duplicate(request->root, true));
     coop_request_set(copy, COOP_BUNDLE, "arch", arch);
     AUTO_FREE char *text = NULL;
     AUTO_ERROR CoopError *error = request_print(copy, &text);
-    return error ? NULL : coop_format("%s\n", text);
+    return error ? NULL : coop_format("\n%s\n", text);
+}
+
+/* A full disk may have cut the last line short. A pipe or a terminal has no last line. */
+static bool ends_in_mid_line(int fd)
+{
+    off_t size = lseek(fd, 0, SEEK_END);
+    char last = '\n';
+    return size > 0 && pread(fd, &last, 1, size - 1) == 1 && last != '\n';
 }
 
 void trace_note(Trace *trace, const CoopRequest *request, const char *arch)
 {
-    AUTO_FREE char *line = trace->path ? make_line(request, arch) : NULL;
-    if (!line)
+    AUTO_FREE char *text = trace->path ? make_line(request, arch) : NULL;
+    if (!text)
         return;
+    const char *line = text + 1;
     CoopDigest digest = coop_digest(line, strlen(line));
     if (!remember(trace, digest))
         return;
     AUTO_CLOSE int fd = open_to_append(trace->path);
+    if (fd >= 0 && ends_in_mid_line(fd))
+        line = text;
     if (fd < 0 || !coop_write_all(fd, line, strlen(line)))
         forget(trace, digest);
 }

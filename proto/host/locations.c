@@ -80,3 +80,9 @@ char *coop_default_cache_directory(void)
     errno = ENOENT;
     return home ? coop_format("%s/.cache/coopd", home) : NULL;
 }
+
+bool coop_is_one_directory(const char *list)
+{
+    struct stat status;
+    return strchr(list, ',') && stat(list, &status) == 0 && S_ISDIR(status.st_mode);
+}

@@ -14,3 +14,6 @@ char *coop_default_socket(const char *toolkits);
 
 /* Under XDG_CACHE_HOME, or ~/.cache. */
 char *coop_default_cache_directory(void);
+
+/* Whether a list, with its commas, is in fact the path of one directory. */
+bool coop_is_one_directory(const char *list);

@@ -178,6 +178,7 @@ static Flight *start_flight(Cache *cache, Lookup *lookup)
 
 static bool join_or_start_flight(Cache *cache, Lookup *lookup)
 {
+    cache->metrics->tiers[SOURCE_MEMORY].lookups[LOOKUP_MISS]++;
     TableEntry *entry = lookup->query.has_key ? table_find(&cache->flights, &lookup->query.key) : NULL;
     lookup->flight = entry ? CONTAINER_OF(entry, Flight, entry) : start_flight(cache, lookup);
     free_maker(TAKE(lookup->maker));
@@ -191,9 +192,12 @@ static void on_pack_answer(void *context, TierOutcome outcome, CoopRecord *recor
     Lookup *lookup = context;
     Cache *cache = lookup->cache;
     lookup->pack_call = NULL;
+    if (lookup->scope == LOOKUP_IN_PACKS) {
+        lookup->done(lookup, record, SOURCE_PACK, NULL);
+        return;
+    }
     if (outcome == TIER_HIT)
         remember(cache, record);
-    /* A flight for this key may have ended meanwhile. */
     else if (lookup->query.has_key)
         record = cache_recall(cache, &lookup->query.key);
     if (record) {
@@ -214,11 +218,13 @@ bool cache_has_packs(const Cache *cache)
 
 bool cache_lookup(Cache *cache, Lookup *lookup)
 {
-    cache->metrics->tiers[SOURCE_MEMORY].lookups[LOOKUP_MISS]++;
     lookup->cache = cache;
     /* Before joining, since what a pack may answer depends on the asker's linker. */
-    lookup->pack_call = runner_get(cache->runners[SOURCE_PACK], &lookup->query, on_pack_answer, lookup);
-    return lookup->pack_call || join_or_start_flight(cache, lookup);
+    if (lookup->scope != LOOKUP_BEYOND_PACKS)
+        lookup->pack_call = runner_get(cache->runners[SOURCE_PACK], &lookup->query, on_pack_answer, lookup);
+    if (lookup->pack_call)
+        return true;
+    return lookup->scope != LOOKUP_IN_PACKS && join_or_start_flight(cache, lookup);
 }
 
 void cache_cancel(Lookup *lookup)

@@ -1,7 +1,8 @@
 /* The order of lookup:
  *
- *   memory ─> packs ─> (join a flight for the same key) ─> disk ─> shared ─> make
+ *   packs ─> memory ─> (join a flight for the same key) ─> disk ─> shared ─> make
  *
+ * Packs come first, as their answer may be another build's, and must not depend on what memory holds.
  * A flight is the work for one key, however many requests wait for it. It ends early if they all leave. */
 #pragma once
 
@@ -36,12 +37,15 @@ struct Maker {
 /* Lends the record, or with NULL the problem. Frees the maker. */
 void cache_made(Maker *maker, CoopRecord *record, const CoopProblem *problem);
 
+typedef enum LookupScope { LOOKUP_EVERYWHERE, LOOKUP_IN_PACKS, LOOKUP_BEYOND_PACKS } LookupScope;
+
 /* The asker fills in the first members, and keeps the lookup until `done` or until it cancels. */
 struct Lookup {
     TierQuery query;
     Maker *maker; /* taken by the cache; NULL to find only what is stored */
     /* Called from the loop, and lent its arguments. Both are NULL for a miss without a maker. */
     void (*done)(Lookup *lookup, CoopRecord *record, Source source, const CoopProblem *problem);
+    LookupScope scope; /* in packs alone only if cache_has_packs, and without a maker */
 
     Cache *cache;
     TierCall *pack_call;

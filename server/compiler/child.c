@@ -3,8 +3,10 @@
 #include "proto/host/files.h"
 #include "proto/host/locations.h"
 #include "server/compiler/job.h"
+#include "server/compiler/own_libraries.h"
 #include "server/compiler/pch_directory.h"
 #include "server/compiler/worker/worker.h"
+#include "server/log.h"
 
 #include <errno.h>
 #include <string.h>
@@ -18,6 +20,7 @@ struct Child {
     uv_work_t sweep;
     Closing closing;
     bool is_zygote;
+    bool killed; /* by the daemon */
     bool exited;
     bool released;
 };
@@ -68,6 +71,8 @@ static void on_exit_of(uv_process_t *process, int64_t status, int signal_number)
 {
     Child *child = CONTAINER_OF(process, Child, process);
     uv_timer_stop(&child->grace);
+    if (signal_number != 0 && !(child->killed && signal_number == SIGKILL))
+        log_signal(child->is_zygote ? "a zygote" : "a probe", process->pid, signal_number);
     process->pid = 0;
     /* A zygote that ends badly may have been making its PCH. */
     if (child->is_zygote && (status != 0 || signal_number != 0))
@@ -78,19 +83,22 @@ static void on_exit_of(uv_process_t *process, int64_t status, int signal_number)
 
 static int spawn(uv_loop_t *loop, Child *child, const char *role, int socket)
 {
-    char *environment[MAX_VARIABLES + 1];
-    choose_environment(child->is_zygote, environment);
-    uv_stdio_container_t descriptors[WORKER_SOCKET_FD + 1] = {
+    const OwnLibraries *libraries = own_libraries();
+    char *environment[MAX_VARIABLES + 2] = {(char *)libraries->preload};
+    choose_environment(child->is_zygote, environment + (libraries->count > 0));
+    uv_stdio_container_t descriptors[FIRST_LIBRARY_FD + MAX_OWN_LIBRARIES] = {
         [STDERR_FILENO] = {UV_INHERIT_FD, {.fd = STDERR_FILENO}},
         [WORKER_SOCKET_FD] = {UV_INHERIT_FD, {.fd = socket}},
     };
+    for (int i = 0; i < libraries->count; i++)
+        descriptors[FIRST_LIBRARY_FD + i] = (uv_stdio_container_t){UV_INHERIT_FD, {.fd = libraries->fds[i]}};
     uv_process_options_t options = {
         .exit_cb = on_exit_of,
         /* Not the binary's path, where an upgrade may have put another version. */
         .file = "/proc/self/exe",
         .args = (char *[]){"coopd", WORKER_FLAG, (char *)role, NULL},
         .env = environment,
-        .stdio_count = COUNT_OF(descriptors),
+        .stdio_count = FIRST_LIBRARY_FD + libraries->count,
         .stdio = descriptors,
     };
     return uv_spawn(loop, &child->process, &options);
@@ -122,7 +130,9 @@ Child *child_start(uv_loop_t *loop, const char *role, int socket_type, int *sock
 
 static void on_grace_over(uv_timer_t *timer)
 {
-    uv_process_kill(&CONTAINER_OF(timer, Child, grace)->process, SIGKILL);
+    Child *child = CONTAINER_OF(timer, Child, grace);
+    child->killed = true;
+    uv_process_kill(&child->process, SIGKILL);
 }
 
 void child_release(Child *child, uint64_t grace_ms)

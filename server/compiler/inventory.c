@@ -6,11 +6,16 @@
 #include "server/compiler/message.h"
 #include "server/compiler/worker/worker.h"
 #include "server/log.h"
+#include "server/ulimits.h"
 
 #include <stdio.h>
 #include <string.h>
 
 enum { SURVEY_TIMEOUT_MS = 120000, GPU_TIMEOUT_MS = 20000, EXIT_GRACE_MS = 1000, FRESH_FOR_MS = 1000 };
+
+#define TOOLKIT_HELP                                                                                         \
+    "Install the CUDA toolkit, or run `pip install nvidia-cuda-nvrtc nvidia-nvjitlink nvidia-cuda-cccl "     \
+    "nvidia-cuda-runtime`; name an unusual place with --toolkit DIR"
 
 typedef struct Probe Probe;
 
@@ -35,8 +40,9 @@ struct Inventory {
     Probe toolchains, headers[HEADERS_COUNT], devices;
     Fingerprint fingerprints[HEADERS_COUNT][MAX_TOOLCHAINS]; /* the answers of `headers` */
     Survey survey;
-    GpuList gpus;
-    uint64_t surveyed_ms;
+    GpuList gpus, gpus_answer;
+    bool has_gpus; /* the first probe has ended */
+    uint64_t surveyed_ms, gpus_probed_ms;
     unsigned generation;
 };
 
@@ -86,12 +92,15 @@ static void conclude_survey(Probe *probe, bool answered)
         snprintf(survey->missing, sizeof survey->missing,
                  "the search for toolkits crashed, hung or could not start");
     }
+    UlimitNote note = ulimits_note();
+    bool limited = note.text[0] && (!answered || survey->broken > 0);
+    snprintf(survey->help, sizeof survey->help, "%s", limited ? note.text : TOOLKIT_HELP);
     for (const Toolchain *next = survey->toolchains; next < survey->toolchains + survey->count; next++)
         log_info("toolchain %s: NVRTC %u.%u%s%s", next->files.root, next->nvrtc.major, next->nvrtc.minor,
                  toolchain_has_pch(next) ? "" : ", too old for a precompiled header",
                  next->nvjitlink.major ? "" : ", without nvJitLink");
     if (survey->count == 0 && inventory->generation == 1)
-        log_warning("no compiler: %s. %s", survey->missing, TOOLKIT_HELP);
+        log_warning("no compiler: %s. %s", survey->missing, survey->help);
     if (survey->count > 0 && survey->missing[0])
         log_warning("%s", survey->missing);
     if (survey->count > 0 && !survey->confined)
@@ -112,8 +121,9 @@ static void conclude_headers(Probe *probe, bool answered)
 static void conclude_gpus(Probe *probe, bool answered)
 {
     Inventory *inventory = probe->inventory;
-    if (!answered)
-        snprintf(inventory->gpus.absence, sizeof inventory->gpus.absence, "the driver crashed or hung");
+    inventory->gpus = answered ? inventory->gpus_answer : (GpuList){.absence = "the driver crashed or hung"};
+    inventory->gpus_probed_ms = uv_now(inventory->loop);
+    inventory->has_gpus = true;
 }
 
 void inventory_refresh(Inventory *inventory)
@@ -157,10 +167,12 @@ Inventory *inventory_new(uv_loop_t *loop, const char *const *toolkits, void (*ch
     for (Headers which = 0; which < HEADERS_COUNT; which++)
         self->headers[which] = (Probe){self, ROLE_HEADERS, self->fingerprints[which],
                                        sizeof self->fingerprints[which], .conclude = conclude_headers};
-    self->devices = (Probe){self, ROLE_GPUS, &self->gpus, sizeof self->gpus, .conclude = conclude_gpus};
+    self->devices =
+        (Probe){self, ROLE_GPUS, &self->gpus_answer, sizeof self->gpus_answer, .conclude = conclude_gpus};
     if (self->no_compiler) {
         snprintf(self->survey.missing, sizeof self->survey.missing, "coopd was started with --toolkit none");
         snprintf(self->survey.confinement, sizeof self->survey.confinement, "there are no workers");
+        snprintf(self->survey.help, sizeof self->survey.help, "%s", TOOLKIT_HELP);
         self->toolchains.ended = true;
     }
     inventory_refresh(self);
@@ -186,7 +198,18 @@ const Survey *inventory_survey(const Inventory *inventory)
 
 const GpuList *inventory_gpus(const Inventory *inventory)
 {
-    return inventory->devices.ended ? &inventory->gpus : NULL;
+    return inventory->has_gpus ? &inventory->gpus : NULL;
+}
+
+const GpuList *inventory_need_gpus(Inventory *inventory)
+{
+    Probe *probe = &inventory->devices;
+    bool old = uv_now(inventory->loop) - inventory->gpus_probed_ms > FRESH_FOR_MS;
+    if (probe->ended && inventory->gpus.count == 0 && old) {
+        probe_reset(probe, 0);
+        probe_start(probe, GPU_TIMEOUT_MS);
+    }
+    return probe->ended ? &inventory->gpus : NULL;
 }
 
 bool inventory_need_headers(Inventory *inventory, Headers which)
@@ -242,8 +265,8 @@ void inventory_describe(const Inventory *inventory, CoopJsonWriter *json)
     cJSON *toolchains = coop_json_array(json, json->root, "toolchains");
     for (unsigned i = 0; i < survey->count; i++)
         describe_toolchain(&survey->toolchains[i], i == 0, json, toolchains);
-    char text[sizeof survey->missing + sizeof TOOLKIT_HELP + 2];
-    snprintf(text, sizeof text, "%s. %s", survey->missing, TOOLKIT_HELP);
+    char text[sizeof survey->missing + sizeof survey->help + 2];
+    snprintf(text, sizeof text, "%s. %s", survey->missing, survey->help);
     coop_json_string(json, json->root, "toolkit_help", survey->missing[0] ? text : NULL);
     describe_gpus(&inventory->gpus, json);
 

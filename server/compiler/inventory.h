@@ -12,9 +12,13 @@ Inventory *inventory_new(uv_loop_t *loop, const char *const *toolkits, void (*ch
                          void *context);
 void inventory_free(Inventory *inventory);
 
-/* Each is NULL while its probe runs. A result is valid until control returns to the loop. */
+/* The first is NULL while its probe runs, and the second until it has first been answered. A result is valid
+ * until control returns to the loop. */
 const Survey *inventory_survey(const Inventory *inventory);
 const GpuList *inventory_gpus(const Inventory *inventory);
+/* If none was found a while ago, the driver may have been loaded since. Then this asks again, and is NULL
+ * until the answer comes. */
+const GpuList *inventory_need_gpus(Inventory *inventory);
 /* Whether these of the toolchains' `headers` are filled in. Own primitives need none, so this starts their
  * probe. */
 bool inventory_need_headers(Inventory *inventory, Headers which);

@@ -29,7 +29,7 @@ bool profile_spec_equal(const ProfileSpec *a, const ProfileSpec *b)
     const Toolchain *first = &a->toolchain;
     const Toolchain *second = &b->toolchain;
     if (a->kind != b->kind || a->implementation != b->implementation || !target_equal(a->target, b->target) ||
-        a->confine != b->confine)
+        a->confine != b->confine || a->without_pch != b->without_pch)
         return false;
     if (implementations[a->implementation].needs_cccl &&
         !same_files(&first->headers[HEADERS_OF_CUB], &second->headers[HEADERS_OF_CUB]))

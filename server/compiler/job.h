@@ -1,7 +1,7 @@
 /* The work that a zygote's forks do, as both ends see it.
  *
  *   compile = source CompileSettings
- *   link    = LinkSettings expressions {InputType name data}
+ *   link    = LinkSettings expressions {InputType name path data}
  *   reply   = JobReport log layout payload
  */
 #pragma once
@@ -29,6 +29,7 @@ typedef struct ProfileSpec {
     ImplementationKind implementation;
     Target target;
     bool confine;
+    bool without_pch; /* though the toolchain could make one */
 } ProfileSpec;
 
 ProfileSpec profile_for_compiles(const Toolchain *toolchain, ImplementationKind implementation,
@@ -64,8 +65,9 @@ typedef enum JobStatus {
     JOB_COMPILE_FAILED,
     JOB_LINK_FAILED,
     JOB_OUT_OF_MEMORY,
-    JOB_STALE,  /* the toolkit's files are no longer those that the key covers */
-    JOB_BROKEN, /* the worker could not do its part; the log says why */
+    JOB_STALE,   /* the toolkit's files are no longer those that the key covers */
+    JOB_NO_ROOM, /* TMPDIR filled up while a PCH was made or used */
+    JOB_BROKEN,  /* the worker could not do its part; the log says why */
 } JobStatus;
 
 typedef struct JobReport {

@@ -5,9 +5,12 @@
 #include "server/compiler/channel.h"
 #include "server/compiler/verdict.h"
 #include "server/log.h"
+#include "server/ulimits.h"
 
 #include <errno.h>
 #include <string.h>
+
+enum { PCH_PAUSE_MS = 60000 };
 
 struct Pool {
     PoolConfig config;
@@ -18,6 +21,7 @@ struct Pool {
     unsigned active_count;
     TAILQ_HEAD(, Job) displaced; /* from a full queue, and not yet told */
     Profiles profiles;
+    uint64_t pch_paused_until_ms;
     uv_idle_t settler;
     Closing closing;
 };
@@ -53,10 +57,19 @@ static void deactivate(Pool *pool, Job *job)
     pool->active_count--;
 }
 
+static bool may_be_for_a_limit(const Verdict *verdict)
+{
+    CoopCode code = verdict->problem.code;
+    return verdict->stale || code == COOP_CODE_WORKER_DIED || code == COOP_CODE_INTERNAL ||
+           (code == COOP_CODE_BUSY && verdict->outcome == OUTCOME_FAILED);
+}
+
 static void finish(Pool *pool, Job *job, Verdict *verdict)
 {
     if (job->slot)
         deactivate(pool, job);
+    if (may_be_for_a_limit(verdict))
+        ulimits_blame(&verdict->problem);
     const char *kind = job->spec.kind == JOB_COMPILE ? "compile" : "link";
     unsigned long elapsed_ms = uv_now(pool->settler.loop) - job->started_ms;
     if (verdict->outcome == OUTCOME_OK)
@@ -79,6 +92,22 @@ static void refuse(Pool *pool, Job *job, JobOutcome outcome, CoopCode code, cons
     finish(pool, job, &verdict);
 }
 
+static void requeue(Pool *pool, Job *job)
+{
+    deactivate(pool, job);
+    queue_add(&pool->queue, &job->ticket);
+}
+
+/* Each attempt would cost a crash, so for a while there is none. */
+static void pause_pch(Pool *pool)
+{
+    uint64_t now = uv_now(pool->settler.loop);
+    if (now >= pool->pch_paused_until_ms)
+        log_warning(
+            "TMPDIR has no room for a precompiled header, so for the next minute CUB compiles slowly");
+    pool->pch_paused_until_ms = now + PCH_PAUSE_MS;
+}
+
 static void on_reply(void *context, ChannelEnd end, const CoopBytes *reply)
 {
     Job *job = context;
@@ -89,8 +118,14 @@ static void on_reply(void *context, ChannelEnd end, const CoopBytes *reply)
     /* A fork dies with its zygote, and then the fault is not this job's. */
     if (verdict.outcome == OUTCOME_DIED)
         profile_poll(job->slot->profile);
-    if (verdict.outcome != OUTCOME_DIED || profile_state(job->slot->profile) == PROFILE_READY)
+    if (verdict.no_room) {
+        coop_problem_clear(&verdict.problem);
+        pause_pch(pool);
+        job->spec.without_pch = true;
+        requeue(pool, job);
+    } else if (verdict.outcome != OUTCOME_DIED || profile_state(job->slot->profile) == PROFILE_READY) {
         finish(pool, job, &verdict);
+    }
     settle(pool);
 }
 
@@ -101,13 +136,15 @@ static void rescue(Pool *pool, Job *job)
         Verdict verdict;
         verdict_stale(&verdict);
         finish(pool, job, &verdict);
+    } else if (profile_state(profile) == PROFILE_NO_ROOM) {
+        job->spec.without_pch = true;
+        requeue(pool, job);
     } else if (job->retried) {
         refuse(pool, job, OUTCOME_DIED, COOP_CODE_WORKER_DIED, "the compiler is not running",
                profile_fault(profile));
     } else {
         job->retried = true;
-        deactivate(pool, job);
-        queue_add(&pool->queue, &job->ticket);
+        requeue(pool, job);
     }
 }
 
@@ -132,6 +169,8 @@ static void clear_failed_profiles(Pool *pool)
     for (ProfileSlot *slot; (slot = first_failed(pool));) {
         if (profile_state(slot->profile) == PROFILE_DEAD)
             log_warning("%s", profile_fault(slot->profile));
+        if (profile_state(slot->profile) == PROFILE_NO_ROOM)
+            pause_pch(pool);
         /* Held, so that no callback retires it meanwhile. */
         slot->jobs++;
         for (Job *job; (job = first_on(pool, slot));)
@@ -144,6 +183,9 @@ static void activate_queued(Pool *pool)
 {
     for (Ticket *next; pool->active_count < pool->config.workers && (next = queue_first(&pool->queue));) {
         Job *job = CONTAINER_OF(next, Job, ticket);
+        if (implementations[job->spec.implementation].precompiles &&
+            uv_now(pool->settler.loop) < pool->pch_paused_until_ms)
+            job->spec.without_pch = true;
         job->slot = profiles_obtain(&pool->profiles, &job->spec);
         int error = errno;
         if (!job->slot && error == EBUSY)

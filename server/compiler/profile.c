@@ -67,7 +67,9 @@ static void send_order(Profile *profile, pid_t order)
 
 static void take_notice(Profile *profile, const ZygoteNotice *notice, int fd)
 {
-    if (notice->status != JOB_DONE) {
+    if (notice->status == JOB_NO_ROOM) {
+        fail(profile, PROFILE_NO_ROOM, "TMPDIR is full");
+    } else if (notice->status != JOB_DONE) {
         fail(profile, notice->status == JOB_STALE ? PROFILE_STALE : PROFILE_DEAD, notice->detail);
     } else if (fd < 0) {
         fail(profile, PROFILE_DEAD, "the daemon is out of descriptors");

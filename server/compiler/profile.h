@@ -12,8 +12,9 @@ typedef struct Fork {
 typedef enum ProfileState {
     PROFILE_WARMING,
     PROFILE_READY,
-    PROFILE_STALE, /* the toolkit's files have changed */
-    PROFILE_DEAD,  /* the zygote died, hung or could not work */
+    PROFILE_STALE,   /* the toolkit's files have changed */
+    PROFILE_NO_ROOM, /* TMPDIR filled up while it made its PCH */
+    PROFILE_DEAD,    /* the zygote died, hung or could not work */
 } ProfileState;
 
 typedef struct Profile Profile;

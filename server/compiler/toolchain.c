@@ -79,7 +79,7 @@ const Toolchain *survey_choose(const Survey *survey, CoopCudaVersion linker, Coo
 {
     if (survey->count == 0) {
         coop_fail(problem, COOP_CODE_NO_COMPILER, "there is no compiler and no stored answer: %s. %s",
-                  survey->missing, TOOLKIT_HELP);
+                  survey->missing, survey->help);
         return NULL;
     }
     if (!linker.major)

@@ -46,6 +46,8 @@ typedef struct Survey {
     Toolchain toolchains[MAX_TOOLCHAINS]; /* the first is the default */
     unsigned count;
     char missing[640]; /* what the toolkits lack */
+    unsigned broken;   /* toolkits that were found, and whose NVRTC does not work */
+    char help[256];    /* what to do if there is none */
     bool confined;     /* whether this kernel can confine a worker */
     char confinement[160];
 } Survey;
@@ -56,10 +58,6 @@ typedef struct GpuList {
     CoopCudaVersion driver;
     char absence[160]; /* why there are none */
 } GpuList;
-
-#define TOOLKIT_HELP                                                                                         \
-    "Install the CUDA toolkit, or run `pip install nvidia-cuda-nvrtc nvidia-nvjitlink nvidia-cuda-cccl "     \
-    "nvidia-cuda-runtime`; name an unusual place with --toolkit DIR"
 
 bool toolchain_at_least(const Toolchain *toolchain, unsigned major, unsigned minor);
 bool toolchain_has_pch(const Toolchain *toolchain);

@@ -65,6 +65,7 @@ static void read_reply(Verdict *verdict, JobKind kind, const CoopBytes *reply, c
     } else {
         read_failure(verdict, kind, report.status, config);
     }
+    verdict->no_room = kind == JOB_COMPILE && report.status == JOB_NO_ROOM;
     verdict->pch_fallback = report.pch_fallback != 0;
 }
 

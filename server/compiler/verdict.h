@@ -10,6 +10,7 @@ typedef struct Verdict {
     CoopProblem problem; /* otherwise */
     bool pch_fallback;
     bool stale;
+    bool no_room; /* worth trying again without a PCH */
 } Verdict;
 
 /* A worker may have run a caller's code, so nothing in `reply` is trusted. */

@@ -29,6 +29,14 @@ void connection_expect(Connection *connection)
     TAILQ_INSERT_TAIL(&connection->set->stalling, connection, by_age);
     connection->stalling = true;
     connection->since_ms = uv_now(connection->set->loop);
+    connection->moved_bytes = 0;
+}
+
+void connection_progress(Connection *connection, size_t bytes)
+{
+    connection->moved_bytes += bytes;
+    if (connection->stalling && connection->moved_bytes >= PROGRESS_BYTES)
+        connection_expect(connection);
 }
 
 static void release(Connection *connection)

@@ -4,6 +4,9 @@
 #include "server/http/mhd.h"
 #include "server/service/call.h"
 
+/* A client that moves this much within --client-timeout is slow, and not stalling. */
+enum { PROGRESS_BYTES = 64 << 10 };
+
 typedef struct Connections {
     uv_loop_t *loop;
     TAILQ_HEAD(, Connection) stalling; /* those whose turn it is, the slowest first */
@@ -22,6 +25,7 @@ typedef struct Connection {
 
     bool stalling;
     uint64_t since_ms;
+    size_t moved_bytes; /* since then */
     TAILQ_ENTRY(Connection) by_age;
     LIST_ENTRY(Connection) link;
     void (*hung_up)(struct Connection *connection); /* while it is suspended */
@@ -40,6 +44,8 @@ void connection_closed(Connection *connection);
 
 /* It is the client's turn, to send or to read, from now. */
 void connection_expect(Connection *connection);
+/* The client has sent or read so much more of a body. */
+void connection_progress(Connection *connection, size_t bytes);
 /* It is the daemon's turn. libmicrohttpd does not watch a suspended connection, so this does. */
 void connection_suspend(Connection *connection, void (*hung_up)(Connection *connection));
 /* Does nothing unless it is suspended. */

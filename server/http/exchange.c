@@ -65,7 +65,7 @@ static void on_answered(void *context, const Answer *answer)
     }
     double seconds = (double)(uv_hrtime() - exchange->started_ns) / 1e9;
     metrics_count_answer(exchange->site->service->metrics, answer->source, seconds);
-    Reply reply = reply_artifact(answer, exchange->representation, seconds);
+    Reply reply = reply_artifact(answer, exchange->representation, exchange->connection, seconds);
     if (exchange->route->kind == CALL_ARTIFACT)
         add_validators(exchange, &reply);
     decide(exchange, reply);
@@ -96,14 +96,41 @@ static bool check_size(const Exchange *exchange, uint64_t size, CoopProblem *pro
     return coop_fail(problem, COOP_CODE_BUSY, "too many large requests are under way; try again shortly");
 }
 
+/* Only real codings, since some clients put a character set in this header. */
+static bool check_encoding(const Exchange *exchange, CoopProblem *problem)
+{
+    static const char *const codings[] = {"gzip", "deflate", "compress", "zstd", "br"};
+    static const char *const names[] = {MHD_HTTP_HEADER_CONTENT_ENCODING, MHD_HTTP_HEADER_TRANSFER_ENCODING};
+    for (size_t name = 0; strcmp(exchange->route->method, "POST") == 0 && name < COUNT_OF(names); name++) {
+        const char *value = header(exchange, names[name]);
+        for (size_t i = 0; value && i < COUNT_OF(codings); i++)
+            if (strcasestr(value, codings[i]))
+                return coop_fail(problem, COOP_CODE_UNSUPPORTED_ENCODING,
+                                 "%s: coopd does not decode %s; send the JSON as it is", names[name],
+                                 codings[i]);
+    }
+    return true;
+}
+
+static enum MHD_Result add_if_accept(void *accept, enum MHD_ValueKind kind, const char *name,
+                                     const char *value)
+{
+    (void)kind;
+    if (value && strcasecmp(name, MHD_HTTP_HEADER_ACCEPT) == 0)
+        accept_add(accept, value);
+    return MHD_YES;
+}
+
 static bool check_target(Exchange *exchange, const char *path, CoopProblem *problem)
 {
     const Route *route = exchange->route;
     const char *key = path + strlen(route->path);
     if (route->kind == CALL_ARTIFACT && !coop_digest_parse(key, strlen(key), &exchange->key))
         return coop_fail(problem, COOP_CODE_NOT_FOUND, "a key has 64 hex digits, as in the Coop-Key header");
+    Accept accept = {0};
     if (route->sends_artifact)
-        exchange->representation = representation_for(header(exchange, MHD_HTTP_HEADER_ACCEPT));
+        MHD_get_connection_values(exchange->connection->http, MHD_HEADER_KIND, add_if_accept, &accept);
+    exchange->representation = accept_choose(&accept);
     if (exchange->representation != AS_NOTHING_ACCEPTABLE)
         return true;
     return coop_fail(problem, COOP_CODE_NOT_ACCEPTABLE,
@@ -112,18 +139,20 @@ static bool check_target(Exchange *exchange, const char *path, CoopProblem *prob
 }
 
 /* Returns whether to reply at once, which ends the connection, rather than read a body that is not wanted. */
-static bool take_headers(Exchange *exchange, const char *path, const char *method)
+static bool take_headers(Exchange *exchange, const RequestTarget *target, const char *method)
 {
     const char *length = header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
     uint64_t size = length ? strtoull(length, NULL, 10) : 0;
     CoopProblem problem = {0};
     if (route_admit(exchange->route, exchange->site, exchange->connection->http,
-                    &exchange->connection->caller, method, &problem) &&
-        check_size(exchange, size, &problem) && check_target(exchange, path, &problem))
+                    &exchange->connection->caller, method, target, &problem) &&
+        check_size(exchange, size, &problem) && check_encoding(exchange, &problem) &&
+        check_target(exchange, target->path, &problem))
         return false;
     Reply reply = reply_problem(&problem);
     if (problem.code == COOP_CODE_METHOD_NOT_ALLOWED)
-        reply_add_header(&reply, MHD_HTTP_HEADER_ALLOW, exchange->route->method);
+        reply_add_header(&reply, MHD_HTTP_HEADER_ALLOW,
+                         strcmp(exchange->route->method, "GET") == 0 ? "GET, HEAD" : exchange->route->method);
     decide(exchange, reply);
     return exchange->connection->unread_body =
                size > SMALL_BODY || header(exchange, MHD_HTTP_HEADER_TRANSFER_ENCODING);
@@ -137,6 +166,7 @@ static void take_body(Exchange *exchange, const char *piece, size_t size)
         return;
     if (check_size(exchange, exchange->body.size + size, &problem)) {
         coop_bytes_append(&exchange->body, piece, size);
+        connection_progress(exchange->connection, size);
         exchange->budgeted += size;
         exchange->site->buffered_bytes += size;
         if (!exchange->body.failed)
@@ -194,9 +224,10 @@ enum MHD_Result exchange_on_request(void *site, struct MHD_Connection *http, con
     (void)version;
     Exchange *exchange = *state;
     if (!exchange) {
-        if (!(*state = exchange = begin(site, http, path)))
+        RequestTarget target = request_target(path);
+        if (!(*state = exchange = begin(site, http, target.path)))
             return MHD_NO;
-        return take_headers(exchange, path, method) ? send_reply(exchange) : MHD_YES;
+        return take_headers(exchange, &target, method) ? send_reply(exchange) : MHD_YES;
     }
     if (*upload_size > 0) {
         take_body(exchange, upload, *upload_size);

@@ -84,7 +84,7 @@ static bool start(Mhd *mhd, uv_loop_t *loop, const MhdHandlers *handlers, CoopPr
         {MHD_OPTION_END, 0, NULL},
     };
     unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_ERROR_LOG |
-                     MHD_USE_SUPPRESS_DATE_NO_CLOCK | (tls ? MHD_USE_TLS : 0);
+                     (tls ? MHD_USE_TLS : 0);
     mhd->daemon = MHD_start_daemon(
         flags, 0, NULL, NULL, handlers->request, handlers->owner, MHD_OPTION_EXTERNAL_LOGGER, on_complaint,
         mhd, MHD_OPTION_NOTIFY_CONNECTION, handlers->connection, mhd, MHD_OPTION_NOTIFY_COMPLETED,

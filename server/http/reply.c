@@ -3,43 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char *const media_types[] = {JSON_MEDIA_TYPE, "application/octet-stream",
-                                          COOP_RECORD_MEDIA_TYPE};
-
-static bool names_type(const char *range, size_t length, const char *type)
-{
-    return length == strlen(type) && strncasecmp(range, type, length) == 0;
-}
-
-static double quality_of(const char *range, size_t length)
-{
-    const char *weight = memmem(range, length, "q=", 2);
-    return weight ? strtod(weight + 2, NULL) : 1;
-}
-
-/* The highest quality wins; then a type that is named over a wildcard; then the first. */
-Representation representation_for(const char *accept)
-{
-    Representation best = AS_NOTHING_ACCEPTABLE;
-    double best_quality = 0;
-    if (!accept || !*accept)
-        return AS_JSON;
-    while (*(accept += strspn(accept, " \t,"))) {
-        size_t length = strcspn(accept, " \t,;");
-        size_t whole = strcspn(accept, ",");
-        bool wildcard = names_type(accept, length, "*/*") || names_type(accept, length, "application/*");
-        double quality = quality_of(accept, whole) * (wildcard ? 0.9999 : 1);
-        for (Representation type = AS_JSON; type < AS_NOTHING_ACCEPTABLE; type++) {
-            if (quality > best_quality && (wildcard || names_type(accept, length, media_types[type]))) {
-                best = type;
-                best_quality = quality;
-            }
-        }
-        accept += whole;
-    }
-    return best;
-}
-
 void reply_add_header(Reply *reply, const char *name, const char *value)
 {
     if (reply->response && MHD_add_response_header(reply->response, name, value) != MHD_YES)
@@ -62,51 +25,83 @@ Reply reply_problem(const CoopProblem *problem)
     Reply reply = reply_text(coop_code_status(problem->code), "application/problem+json", json);
     if (reply.status == MHD_HTTP_SERVICE_UNAVAILABLE)
         reply_add_header(&reply, MHD_HTTP_HEADER_RETRY_AFTER, "1");
+    if (problem->code == COOP_CODE_UNSUPPORTED_ENCODING)
+        reply_add_header(&reply, MHD_HTTP_HEADER_ACCEPT_ENCODING, "identity");
     if (reply.status == MHD_HTTP_UNAUTHORIZED)
         reply_add_header(&reply, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
     return reply;
 }
 
-/* The manifest is an object, and the payload becomes its last member. */
-static struct MHD_Response *respond_with_json(const CoopRecord *record)
+/* The bytes of an artifact's reply, and what holds them. */
+typedef struct Body {
+    const char *bytes;
+    size_t size;
+    CoopRecord *record;
+    char *json;
+    Connection *connection;
+} Body;
+
+static void free_body(void *context)
 {
+    Body *body = context;
+    coop_record_unref(body->record);
+    free(body->json);
+    free(body);
+}
+
+/* The manifest is an object, and the payload becomes its last member. */
+static bool write_json(Body *body)
+{
+    const CoopRecord *record = body->record;
     const char *end = strrchr(record->manifest, '}');
-    AUTO_BYTES CoopBytes json = {0};
+    CoopBytes json = {0};
     coop_bytes_reserve(&json, record->manifest_size + record->payload_size / 3 * 4 + 32);
     coop_bytes_append(&json, record->manifest, end ? (size_t)(end - record->manifest) : 0);
     coop_bytes_puts(&json, ",\"data\":\"");
     coop_base64_append(&json, record->payload, record->payload_size);
     coop_bytes_puts(&json, "\"}");
-    struct MHD_Response *response =
-        json.failed ? NULL : MHD_create_response_from_buffer(json.size, json.data, MHD_RESPMEM_MUST_FREE);
-    if (response)
-        json = (CoopBytes){0};
+    body->size = json.size;
+    body->bytes = body->json = coop_bytes_take(&json);
+    return body->json != NULL;
+}
+
+static ssize_t read_piece(void *context, uint64_t offset, char *piece, size_t room)
+{
+    const Body *body = context;
+    size_t size = body->size - offset < room ? body->size - offset : room;
+    memcpy(piece, body->bytes + offset, size);
+    connection_progress(body->connection, size);
+    return (ssize_t)size;
+}
+
+/* One that is larger than a socket's buffer goes in pieces, to tell a slow reader from one that has stopped.
+ */
+static struct MHD_Response *respond(CoopRecord *record, Representation representation, Connection *connection)
+{
+    enum { LARGEST_AT_ONCE = 256 << 10 };
+    Body *body = malloc(sizeof *body);
+    if (!body)
+        return NULL;
+    bool whole = representation == AS_RECORD;
+    *body = (Body){whole ? record->bytes : record->payload, whole ? record->size : record->payload_size,
+                   coop_record_ref(record), .connection = connection};
+    struct MHD_Response *response = NULL;
+    if (representation != AS_JSON || write_json(body))
+        response =
+            body->size > LARGEST_AT_ONCE
+                ? MHD_create_response_from_callback(body->size, PROGRESS_BYTES, read_piece, body, free_body)
+                : MHD_create_response_from_buffer_with_free_callback_cls(body->size, (void *)body->bytes,
+                                                                         free_body, body);
+    if (!response)
+        free_body(body);
     return response;
 }
 
-static void release_record(void *record)
-{
-    coop_record_unref(record);
-}
-
-static struct MHD_Response *respond_with_bytes(CoopRecord *record, const char *bytes, size_t size)
-{
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer_with_free_callback_cls(size, (void *)bytes, release_record, record);
-    if (response)
-        coop_record_ref(record);
-    return response;
-}
-
-Reply reply_artifact(const Answer *answer, Representation representation, double seconds)
+Reply reply_artifact(const Answer *answer, Representation representation, Connection *connection,
+                     double seconds)
 {
     CoopRecord *record = answer->record;
-    Reply reply = {
-        MHD_HTTP_OK,
-        representation == AS_JSON      ? respond_with_json(record)
-        : representation == AS_PAYLOAD ? respond_with_bytes(record, record->payload, record->payload_size)
-                                       : respond_with_bytes(record, record->bytes, record->size),
-    };
+    Reply reply = {MHD_HTTP_OK, respond(record, representation, connection)};
     unsigned long microseconds = (unsigned long)(seconds * 1e6);
     char timing[64];
     snprintf(timing, sizeof timing, "total;dur=%lu.%03lu", microseconds / 1000, microseconds % 1000);

@@ -55,6 +55,17 @@ static const Route routes[] = {
     {"/metrics", "GET", MAX_BODY_SIZE, .respond = respond_metrics, .monitor = true},
 };
 
+RequestTarget request_target(const char *text)
+{
+    static const char *const schemes[] = {"http://", "https://"};
+    for (size_t i = 0; i < COUNT_OF(schemes); i++) {
+        size_t length = strlen(schemes[i]);
+        if (strncasecmp(text, schemes[i], length) == 0)
+            return (RequestTarget){text + length, strchrnul(text + length, '/')};
+    }
+    return (RequestTarget){NULL, text};
+}
+
 const Route *route_find(const char *path)
 {
     for (const Route *route = routes; route < routes + COUNT_OF(routes); route++) {
@@ -76,14 +87,14 @@ static bool names_this_host(const char *host)
 {
     char name[64];
     bool v6 = host[0] == '[';
-    snprintf(name, sizeof name, "%.*s", (int)strcspn(host + v6, v6 ? "]" : ":"), host + v6);
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(host + v6, v6 ? "]" : ":/"), host + v6);
     struct in6_addr address;
     return strcasecmp(name, "localhost") == 0 || strcasecmp(name, "coopd") == 0 ||
            inet_pton(v6 ? AF_INET6 : AF_INET, name, &address) == 1;
 }
 
 static bool authorize(const Route *route, const Site *site, struct MHD_Connection *http, const Caller *caller,
-                      CoopProblem *problem)
+                      const RequestTarget *target, CoopProblem *problem)
 {
     if (header(http, MHD_HTTP_HEADER_ORIGIN))
         return coop_fail(problem, COOP_CODE_FORBIDDEN,
@@ -91,10 +102,11 @@ static bool authorize(const Route *route, const Site *site, struct MHD_Connectio
     if (caller->local || (route && route->open))
         return true;
     if (site->tokens.digests.size == 0) {
-        const char *host = header(http, MHD_HTTP_HEADER_HOST);
-        return !host || names_this_host(host) ||
-               coop_fail(problem, COOP_CODE_FORBIDDEN,
-                         "without --token-file, the Host header must be localhost or an address");
+        const char *host = target->host ? target->host : header(http, MHD_HTTP_HEADER_HOST);
+        if (host && !names_this_host(host))
+            return coop_fail(problem, COOP_CODE_FORBIDDEN,
+                             "without --token-file, the Host header must be localhost or an address");
+        return true;
     }
     const char *authorization = header(http, MHD_HTTP_HEADER_AUTHORIZATION);
     if (!tokens_accept(&site->tokens, authorization))
@@ -114,9 +126,9 @@ static bool refuse_path(CoopProblem *problem)
 }
 
 bool route_admit(const Route *route, const Site *site, struct MHD_Connection *http, const Caller *caller,
-                 const char *method, CoopProblem *problem)
+                 const char *method, const RequestTarget *target, CoopProblem *problem)
 {
-    if (!authorize(route, site, http, caller, problem))
+    if (!authorize(route, site, http, caller, target, problem))
         return false;
     if (!route)
         return refuse_path(problem);

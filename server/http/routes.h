@@ -30,9 +30,17 @@ typedef struct Route {
     bool own_user_only;
 } Route;
 
+/* What follows the method: a path or, as sent to a proxy, a whole URL. It points into that text. */
+typedef struct RequestTarget {
+    const char *host; /* NULL for a path; otherwise it counts instead of the Host header */
+    const char *path;
+} RequestTarget;
+
+RequestTarget request_target(const char *text);
+
 /* The route for `path`, or NULL. */
 const Route *route_find(const char *path);
 
 /* Whether this request may go on. `route` may be NULL. */
 bool route_admit(const Route *route, const Site *site, struct MHD_Connection *http, const Caller *caller,
-                 const char *method, CoopProblem *problem);
+                 const char *method, const RequestTarget *target, CoopProblem *problem);

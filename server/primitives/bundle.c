@@ -173,13 +173,13 @@ static bool add_extern(Bundle *bundle, const Primitive *primitive, size_t index,
             "the symbol \"%s\" is given both with \"state\" and without; a function has one "
             "signature",
             wanted.symbol);
+    if (known && known->option->kind == option->kind && dtype_equal(&known->operand, &wanted.operand))
+        return true;
     if (known)
-        if (known->option->kind == option->kind && dtype_equal(&known->operand, &wanted.operand))
-            return true;
-    return primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, option->name,
-                            "the symbol \"%s\" already names this bundle's %s on %s of %u bytes; give "
-                            "each function a name of its own",
-                            wanted.symbol, known->option->name, known->operand.name, known->operand.size);
+        return primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, option->name,
+                                "the symbol \"%s\" already names this bundle's %s on %s of %u bytes; give "
+                                "each function a name of its own",
+                                wanted.symbol, known->option->name, known->operand.name, known->operand.size);
 
     Extern *externs = reallocarray(bundle->externs, bundle->extern_count + 1, sizeof *externs);
     if (!externs)

@@ -45,6 +45,8 @@ static bool plan_function(Plan *plan, size_t index, const PlanTarget *target)
     function->symbol = primitive->symbol.text[0]
                            ? primitive->symbol
                            : default_symbol(member, plan->bundle->abi, target, function->method);
+    if (target->symbols)
+        snprintf(function->symbol.text, sizeof function->symbol.text, "%s", target->symbols[index]);
     while (strcmp(plan->functions[function->definition].symbol.text, function->symbol.text) != 0)
         function->definition++;
     bool internal = primitive_uses_scratch(primitive) && !primitive->caller_storage;
@@ -132,6 +134,11 @@ void plan_free(Plan *plan)
 ImplementationKind plan_implementation(const Plan *plan)
 {
     return plan->implementation;
+}
+
+const char *plan_header(const Plan *plan)
+{
+    return plan->header;
 }
 
 const char *plan_source(const Plan *plan)

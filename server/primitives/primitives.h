@@ -1,7 +1,7 @@
 /* From a request to CUDA source and a manifest. Pure functions: no I/O and no state.
  *
- *   JSON ─ bundle_parse ─> Bundle ─ plan_new ─> Plan ─> source ─ (NVRTC) ─> layout ─ plan_set_layout ─>
- * manifest
+ *   JSON ─ bundle_parse ─> Bundle ─ plan_new ─> Plan ─> source
+ *   source ─ (NVRTC) ─> layout ─ plan_set_layout ─> manifest
  */
 #pragma once
 
@@ -37,6 +37,7 @@ typedef struct PlanTarget {
     CoopCode cub_refusal;
     /* Of the device code and of what it needs of the toolchain. Default symbols depend on it. */
     CoopDigest environments[IMPLEMENTATION_COUNT];
+    const char *const *symbols; /* NULL, or one for each primitive, in place of the default ones */
 } PlanTarget;
 
 /* What the bundle's unit would be. It does not depend on the target's environments. */
@@ -50,6 +51,8 @@ void plan_free(Plan *plan);
 
 ImplementationKind plan_implementation(const Plan *plan);
 
+/* C++ that declares every primitive. */
+const char *plan_header(const Plan *plan);
 /* A translation unit that begins with its implementation's prelude, and includes only device_headers. */
 const char *plan_source(const Plan *plan);
 /* The same functions as a new string that includes nothing, or NULL without memory. All must be own code. */

@@ -35,11 +35,10 @@ void build_clear(Build *build)
     coop_bytes_clear(&build->job.message);
 }
 
-uint32_t build_seed(const Build *build)
+uint32_t build_seed(CoopDigest digest)
 {
-    CoopDigest key = coop_identity_key(&build->identity);
-    return (uint32_t)key.bytes[0] << 22 | (uint32_t)key.bytes[1] << 14 | (uint32_t)key.bytes[2] << 6 |
-           key.bytes[3] >> 2;
+    return (uint32_t)digest.bytes[0] << 22 | (uint32_t)digest.bytes[1] << 14 |
+           (uint32_t)digest.bytes[2] << 6 | digest.bytes[3] >> 2;
 }
 
 CoopJsonWriter build_start_manifest(const Build *build, const JobResult *result)
@@ -63,9 +62,13 @@ CoopJsonWriter build_start_manifest(const Build *build, const JobResult *result)
     return json;
 }
 
-void build_deliver(Build *build, const CoopJsonWriter *manifest, const JobResult *result)
+void build_deliver(Build *build, const CoopJsonWriter *manifest, const char *tail, const JobResult *result)
 {
     AUTO_FREE char *text = coop_json_print(manifest);
+    if (text && tail) {
+        AUTO_FREE char *head = TAKE(text);
+        text = coop_format("%.*s,%s", (int)strlen(head) - 1, head, tail);
+    }
     AUTO_RECORD CoopRecord *record =
         text ? coop_record_new(&build->identity, text, result->payload, result->payload_size) : NULL;
     CoopProblem problem = {0};

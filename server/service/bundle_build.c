@@ -16,7 +16,13 @@ static void deliver(Build *build, const JobResult *result)
 {
     AUTO_JSON_WRITER CoopJsonWriter manifest = build_start_manifest(build, result);
     plan_describe(build->plan, &manifest);
-    build_deliver(build, &manifest, result);
+    build_deliver(build, &manifest, NULL, result);
+}
+
+/* plan_describe begins with this member, and nothing before it holds text of the caller's. */
+const char *bundle_manifest_tail(const CoopRecord *record)
+{
+    return strstr(record->manifest, "\"abi\":");
 }
 
 static void on_compiled(Job *job, const JobResult *result, CoopProblem *problem)
@@ -43,8 +49,9 @@ static bool start(Maker *maker, CoopProblem *problem)
 {
     Build *build = CONTAINER_OF(maker, Build, maker);
     Job *job = &build->job;
-    CompileSettings settings = {target_of(build), build_seed(build)};
-    message_put_text(&job->message, plan_source(build->plan));
+    const char *source = plan_source(build->plan);
+    CompileSettings settings = {target_of(build), build_seed(coop_digest(source, strlen(source)))};
+    message_put_text(&job->message, source);
     message_put(&job->message, &settings, sizeof settings);
     job->done = on_compiled;
 
@@ -69,12 +76,14 @@ static void free_build(Maker *maker)
     free(build);
 }
 
-/* The release stands for the code that writes manifests. */
 static CoopDigest build_digest(const Build *build, const CoopDigest *environment)
 {
     OptionList options = {0};
     options_for_unit(&options, &build->job.spec, target_of(build));
-    CoopHasher hasher = coop_hasher_start("coopd build " COOP_RELEASE);
+    CoopHasher hasher = coop_hasher_start("coopd build");
+    coop_hasher_text(&hasher, source_digest);
+    /* The manifest states it, even for own code. */
+    coop_hasher_number(&hasher, build->job.spec.toolchain.cccl);
     coop_hasher_bytes(&hasher, environment, sizeof *environment);
     coop_hasher_bytes(&hasher, options.storage, options.used);
     coop_hasher_text(&hasher, plan_source(build->plan));

@@ -1,5 +1,8 @@
 #include "server/service/call.h"
 
+#include "server/service/choice.h"
+#include "server/service/packed.h"
+
 /* A larger body is parsed on another thread, so that hits do not wait for it. */
 enum { LARGEST_QUICK_BODY = 64 << 10 };
 
@@ -13,6 +16,8 @@ struct Call {
     CoopDigest alias;
     unsigned generation; /* of the survey that the lookup is based on */
     bool retried;
+    bool has_asked_packs;
+    CoopRecord *packed; /* their record of the primitives of a plan or a link */
 
     uv_work_t parsing;
     bool is_parsing, is_parked, is_cancelled;
@@ -24,6 +29,7 @@ static void free_call(Call *call)
 {
     coop_bytes_clear(&call->body);
     request_unref(call->request);
+    coop_record_unref(call->packed);
     coop_problem_clear(&call->problem);
     free(call);
 }
@@ -69,102 +75,138 @@ static void on_found(Lookup *lookup, CoopRecord *record, Source source, const Co
         answer(call, (Answer){.record = record, .source = source});
     } else if (toolkit_changed && !call->retried) {
         call->retried = true;
+        call->has_asked_packs = false;
+        coop_record_unref(TAKE(call->packed));
         advance(call);
     } else {
         answer(call, (Answer){.problem = problem ? problem : &call->problem});
     }
 }
 
+static bool start_lookup(Call *call)
+{
+    if (cache_lookup(call->calls->builders->cache, &call->lookup))
+        return true;
+    coop_fail_memory(&call->problem);
+    return refuse(call);
+}
+
 static bool look_up(Call *call, const TierQuery *query, Build *build)
 {
     Cache *cache = call->calls->builders->cache;
-    CoopRecord *record = query->has_key ? cache_recall(cache, &query->key) : NULL;
+    bool packs_first = query->has_request && cache_has_packs(cache);
+    CoopRecord *record = query->has_key && !packs_first ? cache_recall(cache, &query->key) : NULL;
     if (record) {
         if (build)
             build->maker.free(&build->maker);
         return answer(call, (Answer){.record = record, .source = SOURCE_MEMORY});
     }
     call->lookup = (Lookup){.query = *query, .maker = build ? &build->maker : NULL, .done = on_found};
-    if (cache_lookup(cache, &call->lookup))
-        return true;
-    coop_fail_memory(&call->problem);
-    return refuse(call);
+    return start_lookup(call);
 }
 
-static bool check_can_link(Call *call, const Toolchain *toolchain, const Survey *survey)
+static Format format_of_primitives(const Request *request)
 {
-    if (!survey->confined && !call->question.caller.own_user)
-        return coop_fail(&call->problem, COOP_CODE_FORBIDDEN,
-                         "workers cannot be confined here (%s), so only the daemon's own user may send code, "
-                         "on a unix socket",
-                         survey->confinement);
-    return coop_linker_accepts(toolchain->nvjitlink, toolchain->nvrtc) && toolchain->nvjitlink.major
-               ? true
-               : coop_fail(&call->problem, COOP_CODE_NO_COMPILER,
-                           "%s has no nvJitLink as new as its NVRTC %u.%u; install the nvjitlink package of "
-                           "that release",
-                           toolchain->files.root, toolchain->nvrtc.major, toolchain->nvrtc.minor);
-}
-
-/* Its toolchain is NULL, with the problem, if none fits. */
-static BuildSpec choose_spec(Call *call, const Survey *survey, Arch arch)
-{
-    const Toolchain *toolchain = survey_choose(survey, call->request->linker, &call->problem);
-    if (toolchain && !toolchain_check_arch(toolchain, arch, &call->problem))
-        toolchain = NULL;
-    return (BuildSpec){call->calls->builders, call->request,           toolchain, arch,
-                       survey->confined,      call->question.caller.id};
-}
-
-static bool needs_cccl(const BuildSpec *spec)
-{
-    const Request *request = spec->request;
-    Format format = request->kind == JOB_LINK ? link_build_format(request) : request->format;
-    return implementations[bundle_build_implementation(spec, format)].needs_cccl;
+    return request->kind == JOB_LINK ? link_build_format(request) : request->format;
 }
 
 /* NULL, with the problem, if this daemon cannot make what is asked. */
-static Build *new_build(Call *call, const BuildSpec *spec, const Survey *survey)
+static Build *new_build(Call *call, const BuildSpec *spec)
 {
     if (!spec->toolchain)
         return NULL;
     if (spec->request->kind == JOB_COMPILE)
         return bundle_build_new(spec, spec->request->format, &call->problem);
-    return check_can_link(call, spec->toolchain, survey) ? link_build_new(spec, &call->problem) : NULL;
+    return link_build_new(spec, call->packed, &call->problem);
+}
+
+/* `build` may be NULL. With no linker stated, a pack must suit the one that the default toolchain would. */
+static TierQuery query_for(const Survey *survey, const Request *request, CoopDigest digest,
+                           const Build *build)
+{
+    TierQuery query = {.has_request = true, .request = digest, .linker = request->linker};
+    if (!query.linker.major && survey->count > 0)
+        query.linker = survey->toolchains[0].nvrtc;
+    query.has_key = build != NULL;
+    if (build)
+        query.key = coop_identity_key(&build->identity);
+    return query;
+}
+
+static void on_packs_asked(Lookup *lookup, CoopRecord *record, Source source, const CoopProblem *problem)
+{
+    (void)source;
+    (void)problem;
+    Call *call = CONTAINER_OF(lookup, Call, lookup);
+    call->has_asked_packs = true;
+    call->packed = record ? coop_record_ref(record) : NULL;
+    advance(call);
+}
+
+/* A plan and a link use the primitives that a compile would be given. */
+static bool must_ask_packs(const Call *call, const BuildSpec *spec)
+{
+    if (call->has_asked_packs || !cache_has_packs(call->calls->builders->cache))
+        return false;
+    return call->question.kind == CALL_PLAN ||
+           (call->question.kind == CALL_LINK && spec->toolchain && bundle_count(spec->request->bundle) > 0);
+}
+
+static bool ask_packs(Call *call, const Survey *survey, const BuildSpec *spec)
+{
+    Format format = format_of_primitives(spec->request);
+    Build *own = spec->toolchain ? bundle_build_new(spec, format, &call->problem) : NULL;
+    if (!own && call->problem.code == COOP_CODE_OUT_OF_MEMORY)
+        return refuse(call);
+    TierQuery query =
+        query_for(survey, spec->request, request_bundle_digest(spec->request, spec->arch, format), own);
+    if (own)
+        own->maker.free(&own->maker);
+    if (spec->request->kind == JOB_LINK)
+        query.linker = spec->toolchain->nvjitlink;
+    call->lookup = (Lookup){query, .done = on_packs_asked, .scope = LOOKUP_IN_PACKS};
+    return start_lookup(call);
+}
+
+static bool plan(Call *call, Build *build, Arch arch)
+{
+    bool own =
+        build && (!call->packed || coop_digest_equal(&call->packed->identity.build, &build->identity.build));
+    char *json = own ? bundle_build_describe(build) : NULL;
+    if (build)
+        build->maker.free(&build->maker);
+    if (own)
+        return answer_json(call, json);
+    json = call->packed ? packed_describe(call->packed, call->request, arch, &call->problem) : NULL;
+    return json ? answer_json(call, json) : refuse(call);
 }
 
 static bool serve(Call *call, const Survey *survey, Arch arch)
 {
     Inventory *inventory = call->calls->inventory;
-    const Request *request = call->request;
-    BuildSpec spec = choose_spec(call, survey, arch);
-    if (spec.toolchain && needs_cccl(&spec)) {
-        if (!spec.toolchain->cccl)
+    Request *request = call->request;
+    const Caller *caller = &call->question.caller;
+    const Toolchain *toolchain = choose_toolchain(survey, request, arch, caller->own_user, &call->problem);
+    BuildSpec spec = {call->calls->builders, request, toolchain, arch, survey->confined, caller->id};
+    if (toolchain &&
+        implementations[bundle_build_implementation(&spec, format_of_primitives(request))].needs_cccl) {
+        if (!toolchain->cccl)
             inventory_refresh_if_old(inventory);
         if (!inventory_survey(inventory) || !inventory_need_headers(inventory, HEADERS_OF_CUB))
             return park(call);
     }
-    Build *build = new_build(call, &spec, survey);
-    if (build && call->question.kind == CALL_PLAN) {
-        char *json = bundle_build_describe(build);
-        build->maker.free(&build->maker);
-        return answer_json(call, json);
-    }
-    if (!build && (call->question.kind == CALL_PLAN || !cache_has_packs(call->calls->builders->cache)))
-        return refuse(call);
+    if (must_ask_packs(call, &spec))
+        return ask_packs(call, survey, &spec);
 
-    /* With no linker stated, a pack must suit the one that the default toolchain would. */
-    TierQuery query = {.has_request = true, .linker = request->linker};
-    if (!query.linker.major && survey->count > 0)
-        query.linker = survey->toolchains[0].nvrtc;
-    if (build) {
-        query.has_key = true;
-        query.key = coop_identity_key(&build->identity);
-        query.request = build->identity.request;
-    } else {
-        query.request = request->kind == JOB_LINK ? request_link_digest(request, arch)
-                                                  : request_bundle_digest(request, arch, request->format);
-    }
+    Build *build = new_build(call, &spec);
+    if (call->question.kind == CALL_PLAN)
+        return plan(call, build, arch);
+    if (!build && !cache_has_packs(call->calls->builders->cache))
+        return refuse(call);
+    CoopDigest digest = build                       ? build->identity.request
+                        : request->kind == JOB_LINK ? request_link_digest(request, arch)
+                                                    : request_bundle_digest(request, arch, request->format);
+    TierQuery query = query_for(survey, request, digest, build);
     return look_up(call, &query, build);
 }
 
@@ -172,10 +214,9 @@ static bool advance(Call *call)
 {
     Inventory *inventory = call->calls->inventory;
     const Survey *survey = inventory_survey(inventory);
-    const GpuList *gpus = inventory_gpus(inventory);
     call->generation = inventory_generation(inventory);
     if (call->question.kind == CALL_INFO)
-        return inventory_need_headers(inventory, HEADERS_OF_CUB) && survey && gpus
+        return inventory_need_headers(inventory, HEADERS_OF_CUB) && survey && inventory_gpus(inventory)
                    ? answer_json(call, call->calls->describe(call->calls))
                    : park(call);
     if (call->question.kind == CALL_ARTIFACT) {
@@ -190,6 +231,7 @@ static bool advance(Call *call)
                         "required over TCP, where the daemon's GPU may not be yours; for example \"sm_90\"");
         return refuse(call);
     }
+    const GpuList *gpus = arch.capability ? NULL : inventory_need_gpus(inventory);
     if (!survey || (!arch.capability && !gpus) ||
         (request->link.with_headers && !inventory_need_headers(inventory, HEADERS_OF_CALLERS)))
         return park(call);
@@ -221,6 +263,8 @@ static void on_parsed(uv_work_t *work, int status)
 static bool begin(Call *call)
 {
     inventory_refresh_if_empty(call->calls->inventory);
+    if (call->question.kind == CALL_INFO)
+        inventory_need_gpus(call->calls->inventory);
     if (call->question.kind == CALL_INFO || call->question.kind == CALL_ARTIFACT)
         return advance(call);
     if (call->body.size > LARGEST_QUICK_BODY) {

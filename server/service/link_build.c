@@ -3,6 +3,7 @@
 #include "proto/utf8.h"
 #include "server/compiler/message.h"
 #include "server/service/build.h"
+#include "server/service/packed.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -11,7 +12,8 @@ typedef struct LinkBuild {
     Build build;
     Build *primitives; /* until it is handed to the cache */
     Lookup lookup;
-    cJSON *bundle_manifest; /* once the primitives have come */
+    char *header;
+    CoopRecord *record; /* of the primitives, once they have come */
     bool submitted;
 } LinkBuild;
 
@@ -42,9 +44,8 @@ static void on_linked(Job *job, const JobResult *result, CoopProblem *problem)
         return;
     }
     AUTO_JSON_WRITER CoopJsonWriter manifest = build_start_manifest(&link->build, result);
-    for (const cJSON *member = link->bundle_manifest->child; member; member = member->next)
-        if (!cJSON_GetObjectItemCaseSensitive(manifest.root, member->string))
-            coop_json_add(&manifest, manifest.root, member->string, cJSON_Duplicate(member, true));
+    if (!link->record)
+        plan_describe(link->primitives->plan, &manifest);
     const CoopBytes *expressions = &link->build.request->link.choices.expressions;
     if (expressions->size)
         add_lowered_names(&manifest, coop_bytes_text(expressions), result->layout);
@@ -53,7 +54,7 @@ static void on_linked(Job *job, const JobResult *result, CoopProblem *problem)
         coop_utf8_repair(log);
     coop_json_string(&manifest, manifest.root, "log", log);
     manifest.failed |= !log;
-    build_deliver(&link->build, &manifest, result);
+    build_deliver(&link->build, &manifest, link->record ? bundle_manifest_tail(link->record) : NULL, result);
 }
 
 /* The limit is only for kernels that state no bounds of their own. */
@@ -66,8 +67,9 @@ static unsigned register_limit(const Request *request)
     return launchable < NO_LIMIT ? launchable : 0;
 }
 
-static void write_message(LinkBuild *link, const char *header, const CoopRecord *primitives)
+static void write_message(LinkBuild *link)
 {
+    const CoopRecord *primitives = link->record;
     const Request *request = link->build.request;
     Job *job = &link->build.job;
     LinkSettings settings = {
@@ -77,33 +79,26 @@ static void write_message(LinkBuild *link, const char *header, const CoopRecord 
         .options = request->link.choices.options,
         .with_headers = request->link.with_headers,
         .headers = job->spec.toolchain.headers[HEADERS_OF_CALLERS],
-        .seed = build_seed(&link->build),
+        .seed = build_seed(coop_identity_key(&link->build.identity)),
     };
     settings.options.max_registers = register_limit(request);
     message_put(&job->message, &settings, sizeof settings);
     message_put_text(&job->message, coop_bytes_text(&request->link.choices.expressions));
-    link_message_add(&job->message, INPUT_HEADER, BUNDLE_HEADER_NAME, header, strlen(header));
+    link_message_add(&job->message, INPUT_HEADER, BUNDLE_HEADER_NAME, NULL, link->header,
+                     strlen(link->header));
     coop_bytes_append(&job->message, request->link.message.data, request->link.message.size);
     if (primitives)
         link_message_add(&job->message, request->link.has_ltoir ? INPUT_LTOIR : INPUT_PTX, "the primitives",
-                         primitives->payload, primitives->payload_size);
+                         NULL, primitives->payload, primitives->payload_size);
 
     CoopDigest key = coop_identity_key(&link->build.identity);
     snprintf(job->summary, sizeof job->summary, "%.12s %s %s", coop_digest_hex(&key).text,
              arch_name(link->build.arch).text, request->link.first_name);
 }
 
-/* `primitives` is NULL for an empty bundle, whose plan says all that there is to say. */
-static bool submit(LinkBuild *link, const CoopRecord *primitives, CoopProblem *problem)
+static bool submit(LinkBuild *link, CoopProblem *problem)
 {
-    AUTO_FREE char *planned = primitives ? NULL : bundle_build_describe(link->primitives);
-    link->bundle_manifest =
-        primitives || planned ? cJSON_Parse(primitives ? primitives->manifest : planned) : NULL;
-    cJSON_DeleteItemFromObjectCaseSensitive(link->bundle_manifest, "source");
-    const char *header = coop_json_text(link->bundle_manifest, "header");
-    if (!header)
-        return coop_fail_memory(problem);
-    write_message(link, header, primitives);
+    write_message(link);
     link->build.job.done = on_linked;
     link->submitted = true;
     return pool_submit(link->build.builders->pool, &link->build.job, link->build.client, problem);
@@ -113,29 +108,32 @@ static void on_primitives(Lookup *lookup, CoopRecord *record, Source source, con
 {
     (void)source;
     LinkBuild *link = CONTAINER_OF(lookup, LinkBuild, lookup);
+    if (!record) {
+        cache_made(&link->build.maker, NULL, problem);
+        return;
+    }
+    link->record = coop_record_ref(record);
     AUTO_PROBLEM CoopProblem own = {0};
-    if (!record || !submit(link, record, &own))
-        cache_made(&link->build.maker, NULL, record ? &own : problem);
+    if (!submit(link, &own))
+        cache_made(&link->build.maker, NULL, &own);
 }
 
 static bool start(Maker *maker, CoopProblem *problem)
 {
     LinkBuild *link = CONTAINER_OF(maker, LinkBuild, build.maker);
-    if (bundle_count(link->build.request->bundle) == 0)
-        return submit(link, NULL, problem);
-    const CoopIdentity *identity = &link->primitives->identity;
-    TierQuery query = {
-        .has_key = true,
-        .key = coop_identity_key(identity),
-        .has_request = true,
-        .request = identity->request,
-        .linker = link->build.job.spec.toolchain.nvjitlink,
-    };
-    const CoopRecord *record = cache_recall(link->build.builders->cache, &query.key);
-    if (record)
-        return submit(link, record, problem);
-    link->lookup = (Lookup){.query = query, .maker = &TAKE(link->primitives)->maker, .done = on_primitives};
-    if (!cache_lookup(link->build.builders->cache, &link->lookup))
+    Cache *cache = link->build.builders->cache;
+    if (link->record || bundle_count(link->build.request->bundle) == 0)
+        return submit(link, problem);
+    TierQuery query = {.has_key = true, .key = coop_identity_key(&link->primitives->identity)};
+    CoopRecord *record = cache_recall(cache, &query.key);
+    if (record) {
+        link->record = coop_record_ref(record);
+        return submit(link, problem);
+    }
+    /* The link's key is settled, so only the record of this very key will do. */
+    link->lookup =
+        (Lookup){query, &TAKE(link->primitives)->maker, on_primitives, .scope = LOOKUP_BEYOND_PACKS};
+    if (!cache_lookup(cache, &link->lookup))
         return coop_fail_memory(problem);
     return true;
 }
@@ -152,14 +150,24 @@ static void free_link(Maker *maker)
     cache_cancel(&link->lookup);
     if (link->primitives)
         link->primitives->maker.free(&link->primitives->maker);
-    cJSON_Delete(link->bundle_manifest);
+    free(link->header);
+    coop_record_unref(link->record);
     build_clear(&link->build);
     free(link);
 }
 
+/* Whether the primitives come from a pack that another build made. */
+static bool is_foreign(const LinkBuild *link)
+{
+    return link->record &&
+           !coop_digest_equal(&link->record->identity.build, &link->primitives->identity.build);
+}
+
 static CoopDigest build_digest(const LinkBuild *link, const Toolchain *toolchain)
 {
-    CoopHasher hasher = coop_hasher_start("coopd link build " COOP_RELEASE);
+    CoopHasher hasher = coop_hasher_start("coopd link build");
+    if (is_foreign(link))
+        coop_hasher_bytes(&hasher, &link->record->key, sizeof(CoopDigest));
     coop_hasher_bytes(&hasher, &link->primitives->identity.build, sizeof(CoopDigest));
     coop_hasher_number(&hasher, toolchain->nvjitlink.major);
     coop_hasher_number(&hasher, toolchain->nvjitlink.minor);
@@ -176,7 +184,17 @@ Format link_build_format(const Request *request)
     return request->link.has_ltoir ? FORMAT_LTOIR : FORMAT_PTX;
 }
 
-Build *link_build_new(const BuildSpec *spec, CoopProblem *problem)
+static bool take_header(LinkBuild *link, CoopRecord *packed, CoopProblem *problem)
+{
+    link->record = packed ? coop_record_ref(packed) : NULL;
+    if (is_foreign(link))
+        return (link->header = packed_header(packed, problem)) != NULL;
+    if (!(link->header = strdup(plan_header(link->primitives->plan))))
+        return coop_fail_memory(problem);
+    return true;
+}
+
+Build *link_build_new(const BuildSpec *spec, CoopRecord *packed, CoopProblem *problem)
 {
     LinkBuild *link = calloc(1, sizeof *link);
     if (!link) {
@@ -189,7 +207,7 @@ Build *link_build_new(const BuildSpec *spec, CoopProblem *problem)
     build->job.spec.kind = JOB_LINK;
     build->job.spec.confine = spec->confine;
     link->primitives = bundle_build_new(spec, link_build_format(spec->request), problem);
-    if (!link->primitives) {
+    if (!link->primitives || !take_header(link, packed, problem)) {
         free_link(&build->maker);
         return NULL;
     }

@@ -12,13 +12,24 @@ typedef struct Reading {
     LinkInputs *inputs;
     CoopHasher hasher;
     const char *names[LINK_MAX_INPUTS];
+    const char *path; /* of the input being read, or NULL */
 } Reading;
 
-void link_message_add(CoopBytes *message, InputType type, const char *name, const void *data, size_t size)
+void link_message_add(CoopBytes *message, InputType type, const char *name, const char *path,
+                      const void *data, size_t size)
 {
     message_put(message, &type, sizeof type);
     message_put_text(message, name);
+    message_put_text(message, path ? path : name);
     message_put(message, data, size);
+}
+
+static bool can_be_quoted(const char *text)
+{
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+        if (*c < ' ' || *c == 0x7F || *c == '"' || *c == '\\')
+            return false;
+    return true;
 }
 
 /* A name is a label for messages and #include lines, but the compilers also write it into PTX. */
@@ -26,9 +37,8 @@ static const char *name_fault(const Reading *reading, const char *name)
 {
     if (!name[0] || strlen(name) > LINK_LONGEST_NAME)
         return "must have 1 to 255 bytes";
-    for (const unsigned char *c = (const unsigned char *)name; *c; c++)
-        if (*c < ' ' || *c == 0x7F || *c == '"' || *c == '\\')
-            return "cannot hold a control character, a quote or a backslash";
+    if (!can_be_quoted(name))
+        return "cannot hold a control character, a quote or a backslash";
     if (name[0] == '-' || name[0] == '@')
         return "cannot begin with - or @; put ./ before it";
     if (strcmp(name, BUNDLE_HEADER_NAME) == 0)
@@ -47,6 +57,26 @@ static bool read_name(const CoopFields *fields, const Reading *reading, const ch
     if (fault)
         return coop_fail_field(fields->problem, COOP_CODE_INVALID_VALUE, fields->pointer, "name", "%s %s",
                                coop_value_show(coop_json_member(fields->object, "name")).text, fault);
+    return true;
+}
+
+/* NULL where it says no more than the name. Its last parts can become a header's name. */
+static bool read_path(const CoopFields *fields, InputType type, const char *name, const char **path)
+{
+    *path = NULL;
+    if (!coop_fields_string(fields, "path", path))
+        return false;
+    if (!*path)
+        return true;
+    if (type != INPUT_CUDA && type != INPUT_HEADER)
+        return coop_fail_field(fields->problem, COOP_CODE_INAPPLICABLE_FIELD, fields->pointer, "path",
+                               "only cuda and header inputs have one");
+    if (!**path || strlen(*path) > LINK_LONGEST_PATH || !can_be_quoted(*path))
+        return coop_fail_field(fields->problem, COOP_CODE_INVALID_VALUE, fields->pointer, "path",
+                               "must have 1 to %d bytes, and no control character, quote or backslash",
+                               LINK_LONGEST_PATH);
+    if (strcmp(*path, name) == 0)
+        *path = NULL;
     return true;
 }
 
@@ -78,10 +108,14 @@ static bool includes_other_headers(const char *text)
 static void add_input(Reading *reading, InputType type, const char *name, const char *data, size_t size)
 {
     LinkInputs *inputs = reading->inputs;
-    link_message_add(&inputs->message, type, name, data, size);
+    link_message_add(&inputs->message, type, name, reading->path, data, size);
     coop_hasher_text(&reading->hasher, type_names[type]);
     coop_hasher_text(&reading->hasher, name);
     coop_hasher_bytes(&reading->hasher, data, size);
+    if (reading->path) {
+        coop_hasher_text(&reading->hasher, "path");
+        coop_hasher_text(&reading->hasher, reading->path);
+    }
     if (type != INPUT_HEADER && !inputs->first_name[0])
         snprintf(inputs->first_name, sizeof inputs->first_name, "%s", name);
     inputs->has_source |= type == INPUT_CUDA;
@@ -106,14 +140,15 @@ static bool add_text(Reading *reading, InputType type, const char *name, const c
 
 static bool read_input(const CoopFields *fields, Reading *reading)
 {
-    static const char *const known[] = {"name", "type", "text", "data", NULL};
+    static const char *const known[] = {"name", "path", "type", "text", "data", NULL};
     const char *name = NULL;
     const char *content = "";
     int type = 0;
     if (!coop_fields_check(fields, known) || !read_name(fields, reading, &name) ||
         !coop_fields_require(fields, "type", "\"cuda\"") ||
         !coop_fields_choice(fields, "type", type_names, &type) ||
-        !read_content(fields, (InputType)type, &content))
+        !read_content(fields, (InputType)type, &content) ||
+        !read_path(fields, (InputType)type, name, &reading->path))
         return false;
     if (type != INPUT_LTOIR) {
         content += coop_utf8_mark_size(content, strlen(content));

@@ -3,7 +3,7 @@
 
 #include "server/service/link_options.h"
 
-enum { LINK_LONGEST_NAME = 255 };
+enum { LINK_LONGEST_NAME = 255, LINK_LONGEST_PATH = 1024 };
 
 #define BUNDLE_HEADER_NAME "coop.h"
 
@@ -25,4 +25,5 @@ bool link_inputs_parse(const CoopFields *request, LinkInputs *inputs);
 void link_inputs_clear(LinkInputs *inputs);
 
 /* Appends one input to a link job's message. */
-void link_message_add(CoopBytes *message, InputType type, const char *name, const void *data, size_t size);
+void link_message_add(CoopBytes *message, InputType type, const char *name, const char *path,
+                      const void *data, size_t size);

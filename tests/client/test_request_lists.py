@@ -114,3 +114,44 @@ def test_a_terminal_gets_a_progress_bar(served):
         while chunk := reader.read(4096):
             shown += chunk
     assert b"......] 0/1" in shown and b"\r\x1b[K1 request in" in shown
+
+
+def compact(request):
+    return json.dumps(request, separators=(",", ":"))
+
+
+@pytest.mark.parametrize("joint", ["", "\n"])
+def test_the_whole_lines_of_a_torn_trace_are_used(user, joint):
+    awkward = compact(SUM | {"dtype": {"size": 8}, "inputs": [{"text": '}{"\\'}], "options": {}})
+    whole = [SUM | {"block_dim": cut, "inputs": [{"text": '"{\\'}]} for cut in range(1, len(awkward))]
+    trace = "".join(awkward[:cut] + joint + compact(each) + "\n" for cut, each in enumerate(whole, 1))
+    done = user.run("warm", "--dry-run", user.write("t.jsonl", trace + awkward[:30]))
+    assert [json.loads(line) for line in done.out.splitlines()] == whole
+    assert done.returncode == 0 and "t.jsonl:1: passed over" in done.err
+
+
+def test_a_line_that_a_person_left_open_is_still_refused(user):
+    assert "line 3" in user.refused(2, "warm", "--dry-run", user.write("c.json", LINES + LINES[:20]))
+
+
+def test_a_trace_begins_a_new_line_after_a_torn_one(served):
+    trace = served.write("t.jsonl", compact(LOAD)[:25])
+    served.text("compile", served.write("sum.json", SUM), COOP_TRACE=trace)
+    assert json.loads(trace.read_text().splitlines()[1]) == SUM
+    report = served.json("warm", trace)
+    assert report["requests"] == 1 and "t.jsonl:1" in report["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("options", "warning"),
+    [
+        (["--cache-size", "30K"], "raise --cache-size"),
+        (["--cache-size", "0", "--memory-size", "30K"], "raise --memory-size"),
+        (["--cache-dir", "/dev/null/cache"], "disk tier did not take 4 records"),
+        ([], None),
+    ],
+)
+def test_warming_warns_of_what_the_daemon_cannot_keep(user, start_daemon, options, warning):
+    endpoint = start_daemon(*options).endpoint
+    done = user.run("warm", user.write("c.json", SUM), "--block-dim", "32,64,96,128", COOP_ENDPOINT=endpoint)
+    assert done.returncode == 0 and (warning in done.err if warning else done.err == "")

@@ -1,5 +1,6 @@
 """Clients that hang up, drip bytes, never read, or come in crowds."""
 
+import json
 import os
 import random
 import resource
@@ -7,12 +8,13 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 
 import pytest
-from support.daemon import OCTETS, ROOT, SANITIZED, SUM, wait_until
+from support.daemon import OCTETS, RECORD, ROOT, SANITIZED, SUM, wait_until
 from support.processes import descriptor_count, freeze_next_job, resident_bytes
-from support.requests import compiles, dial, nth, wire
+from support.requests import compiles, dial, nth, wire, write_record
+from support.sharing import make_record
 
 
 def wait_for_connections(daemon, count):
@@ -60,6 +62,29 @@ def test_clients_that_stall_are_cut_off(start_daemon):
             return daemon.compile(SUM).cache == "memory" and daemon.metric("coopd_connections") == 1
 
         wait_until(drip, "all four to be cut off", 30)
+
+
+def test_a_slow_and_steady_client_is_served(start_daemon):
+    """Each transfer takes two timeouts, and no pause is more than a fortieth of one."""
+    daemon = start_daemon("--client-timeout", "1s")
+    daemon.compile(SUM)
+    text = json.dumps(SUM).encode() + b" " * 1_000_000
+    head = f"POST /v1/compile HTTP/1.1\r\nHost: coopd\r\nContent-Length: {len(text)}\r\n\r\n"
+    with dial(daemon, head.encode()) as client:
+        for start in range(0, len(text), 12_500):
+            client.sendall(text[start : start + 12_500])
+            time.sleep(0.025)
+        assert client.recv(12) == b"HTTP/1.1 200"
+
+    key, record = make_record("large", random.Random(0).randbytes(16 << 20))
+    write_record(daemon, key, record)
+    with closing(daemon.connect()) as connection:
+        connection.request("GET", f"/v1/artifacts/{key}", headers={"Accept": RECORD})
+        reply, pieces = connection.getresponse(), []
+        while piece := reply.read(200_000):
+            pieces.append(piece)
+            time.sleep(0.025)
+    assert b"".join(pieces) == record
 
 
 def test_waiting_for_a_compile_is_not_stalling(start_daemon):

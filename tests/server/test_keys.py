@@ -1,11 +1,13 @@
 """Equal requests have one key and one set of bytes; all that changes the bytes changes the key."""
 
 import json
+import shutil
+import subprocess
 
 import pytest
-from support.daemon import CUB_SUM, RECORD, SUM
+from support.daemon import BUILD, CUB_SUM, OCTETS, RECORD, ROOT, SUM
 from support.requests import NAMED_SUM, SUM_KERNEL, compiles, link_request, nth
-from support.toolkits import copy_toolkit, edit_in_disguise
+from support.toolkits import CUDA, copy_toolkit, edit_in_disguise
 
 PRETTY = json.dumps(SUM, indent=2)
 
@@ -89,3 +91,33 @@ def test_an_edited_header_gives_a_new_key_to_what_includes_it(start_daemon, tmp_
     edit_in_disguise(toolkit / "include/cccl/cub/block/block_reduce.cuh", "Copyright", "COPYRIGHT")
     daemon.restart()
     assert key_of(daemon, SUM) == own and key_of(daemon, CUB_SUM) != on_cub
+
+
+def test_the_clock_does_not_reach_a_payload(daemon):
+    text = '#ifdef __DATE__\nextern "C" { __device__ char when[] = __DATE__ " __TIME__ " __TIME__; }\n#endif'
+    assert b"Jan  1 1970 __TIME__ 00:00:00" in daemon.post("/v1/link", link_request(text), OCTETS).body
+
+
+def test_what_the_manifest_says_of_the_toolkit_is_in_the_key(daemon, start_daemon, tmp_path):
+    (tmp_path / "lib").mkdir()
+    for library in {path.name: path for path in CUDA.glob("lib*/libnvrtc*.so.*")}.values():
+        (tmp_path / "lib" / library.name).symlink_to(library)
+    bare = start_daemon("--toolkit", tmp_path).post("/v1/plan", SUM).json
+    assert bare["toolchain"]["cccl"] == "none" and bare["key"] != key_of(daemon, SUM)
+
+
+@pytest.mark.compiler_bound
+def test_a_change_to_the_daemons_own_code_gives_new_keys(daemon, start_daemon, tmp_path):
+    for folder in ("server", "proto"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    for folder in ("obj/server", "obj/proto", "obj/build", "generated"):
+        shutil.copytree(BUILD / folder, tmp_path / "build" / folder)
+    edited = tmp_path / "server/primitives/manifest.c"
+    edited.write_text(edited.read_text().replace('"shared_bytes"', '"renamed"'))
+    subprocess.run(["make", "-s", "-f", ROOT / "Makefile", "build/coopd"], cwd=tmp_path, check=True)
+    rebuilt = start_daemon(start=False)
+    rebuilt.command[0] = tmp_path / "build/coopd"
+    rebuilt.start()
+    assert "renamed" in rebuilt.compile(SUM).json
+    for path, body in [("/v1/compile", SUM), ("/v1/link", link_request(""))]:
+        assert rebuilt.post(path, body).key != daemon.post(path, body).key

@@ -268,3 +268,15 @@ def test_max_registers(daemon):
 )
 def test_invalid_requests(daemon, inputs, fields, field):
     assert refusal(daemon, *inputs, **fields)["field"] == field
+
+
+@pytest.mark.parametrize("arch", ["sm_100f", "sm_100a"])
+def test_an_architectures_suffix_is_kept(daemon, arch):
+    text = """extern "C" __global__ __maxnreg__(168) void k()
+    { asm volatile("setmaxnreg.inc.sync.aligned.u32 232;"); }"""
+    as_ptx = link(daemon, text, arch=arch, format="ptx").decode()
+    assert f".target {arch}\n" in as_ptx
+    for code in (text, ptx(as_ptx)):
+        assert ".text.k" in sections(link(daemon, code, arch=arch))
+    beside = ptx(PTX_COMBINE.replace("8.0", "8.8").replace("sm_90", arch))
+    assert {"k", "total"} <= symbols(link(daemon, text + SUM_KERNEL, beside, **CUSTOM | {"arch": arch}))

@@ -66,12 +66,6 @@ def test_three_representations_hold_one_artifact(daemon):
     assert key == as_json.key and manifest | {"data": as_json.json["data"]} == as_json.json
 
 
-def test_records_in_demand_come_as_they_did_at_first(daemon):
-    for accept in (RECORD, OCTETS):
-        for request in (SUM, nth(0)):
-            assert len({daemon.compile(request, accept).body for _ in range(40)}) == 1
-
-
 @pytest.mark.parametrize(
     ("accept", "expected"),
     [

@@ -123,7 +123,7 @@ class User:
                 frontend.close()
         finally:
             for socket in self.sockets.glob("*.sock"):
-                self.text("stop", "--endpoint", socket)
+                self.text("stop", "--endpoint", str(socket).replace(",", "\\,"))
             logs = "".join(log.read_text() for log in self.sockets.glob("*.log"))
             shutil.rmtree(self.home, ignore_errors=True)
         assert "Sanitizer" not in logs and "runtime error:" not in logs, logs

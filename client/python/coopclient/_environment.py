@@ -21,7 +21,7 @@ def toolkit_setting() -> str:
     """COOPD_TOOLKIT, or the toolkits of this Python environment, activated or not. May be empty."""
     places = dict.fromkeys(Path(place).absolute() for place in (*sys.path, sys.prefix) if place)
     return os.environ.get("COOPD_TOOLKIT") or ",".join(
-        str(place)
+        str(place).replace(",", "\\,")
         for place in places
         if any(all(any(place.glob(pattern)) for pattern in layout) for layout in _TOOLKIT_LAYOUTS)
     )

@@ -35,6 +35,22 @@ static bool move_to_memory(const char *path)
            dup2(memory, PCH_FD) == PCH_FD;
 }
 
+static JobStatus compile_prelude(const Prepared *prepared, const char *pch_file, JobOutput *output)
+{
+    OptionList options = {0};
+    options_for_unit(&options, &prepared->spec, prepared->spec.target);
+    options_add_seed(&options, &prepared->spec.toolchain, 0);
+    if (pch_file)
+        option_add(&options, "--create-pch=%s", pch_file);
+    Unit unit = {UNIT_NAME,
+                 implementations[prepared->spec.implementation].prelude,
+                 prepared->headers,
+                 &options,
+                 NULL,
+                 prepared->spec.target.format};
+    return unit_compile(&prepared->nvrtc, &unit, output);
+}
+
 static JobStatus make_pch(Prepared *prepared, JobOutput *output)
 {
     PchDirectory directory;
@@ -45,17 +61,7 @@ static JobStatus make_pch(Prepared *prepared, JobOutput *output)
     }
     if (prepared->nvrtc.set_pch_heap)
         prepared->nvrtc.set_pch_heap(PCH_HEAP_SIZE);
-    OptionList options = {0};
-    options_for_unit(&options, &prepared->spec, prepared->spec.target);
-    options_add_seed(&options, &prepared->spec.toolchain, 0);
-    option_add(&options, "--create-pch=%s", directory.file);
-    Unit unit = {UNIT_NAME,
-                 implementations[prepared->spec.implementation].prelude,
-                 prepared->headers,
-                 &options,
-                 NULL,
-                 prepared->spec.target.format};
-    JobStatus status = unit_compile(&prepared->nvrtc, &unit, output);
+    JobStatus status = compile_prelude(prepared, directory.file, output);
     prepared->has_pch = status == JOB_DONE && move_to_memory(directory.file);
     pch_directory_remove(&directory);
     return status;
@@ -80,16 +86,19 @@ static JobStatus prepare_cub(Prepared *prepared, JobOutput *output)
     if (slim_suits(toolchain->cccl) && !add_slim_headers(&prepared->headers))
         return JOB_OUT_OF_MEMORY;
 
-    /* A toolkit whose CUB has been patched may need more than the slim headers have. */
-    if (toolchain_has_pch(toolchain) && make_pch(prepared, output) == JOB_COMPILE_FAILED &&
-        prepared->headers.count > prepared->own_header_count) {
+    /* A toolkit whose CUB has been patched may need more than the slim headers have. The real ones give other
+     * bytes, so that is decided by a compile which does not depend on TMPDIR. */
+    bool wants_pch = toolchain_has_pch(toolchain) && !prepared->spec.without_pch;
+    if (wants_pch && make_pch(prepared, output) == JOB_COMPILE_FAILED &&
+        prepared->headers.count > prepared->own_header_count &&
+        compile_prelude(prepared, NULL, output) == JOB_COMPILE_FAILED) {
         prepared->headers.count = prepared->own_header_count;
         make_pch(prepared, output);
     }
     /* After the PCH, so that a change during its making is seen too. */
     if (!cub_unchanged(toolchain))
         return JOB_STALE;
-    if (toolchain_has_pch(toolchain) && !prepared->has_pch)
+    if (wants_pch && !prepared->has_pch)
         log_warning("compiles for %s will be slow, as there is no precompiled header: %s",
                     arch_name(prepared->spec.target.arch).text, coop_bytes_text(&output->log));
     return JOB_DONE;
@@ -136,8 +145,8 @@ static JobStatus compile_cub(const Prepared *prepared, Unit unit, const CompileS
     bool used_pch = strstr(coop_bytes_text(&output->log), "using precompiled header file") != NULL;
     if (used_pch && status != JOB_COMPILE_FAILED)
         return status;
-    /* A PCH needs a writable TMPDIR, and the lack of one looks like an error in the source. */
-    if (!used_pch && prepared->has_pch && status != JOB_DONE)
+    /* A PCH needs room in TMPDIR, and the lack of it looks like an error in the source. */
+    if (prepared->has_pch && status != JOB_DONE)
         status = compile(prepared, unit, settings, false, output);
     if (status == JOB_COMPILE_FAILED && unit.headers.count > prepared->own_header_count) {
         log_warning("the slim headers do not suffice: %s", coop_bytes_text(&output->log));

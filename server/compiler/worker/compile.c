@@ -16,6 +16,14 @@ bool header_set_add(HeaderSet *headers, const char *name, const char *text)
     return true;
 }
 
+const char *header_set_find(const HeaderSet *headers, const char *name)
+{
+    for (int i = 0; i < headers->count; i++)
+        if (strcmp(headers->names[i], name) == 0)
+            return headers->texts[i];
+    return NULL;
+}
+
 void job_output_clear(JobOutput *output)
 {
     coop_bytes_clear(&output->log);

@@ -12,6 +12,8 @@ typedef struct HeaderSet {
 
 /* False without memory. The strings must outlive the set. */
 bool header_set_add(HeaderSet *headers, const char *name, const char *text);
+/* The text under this name, or NULL. */
+const char *header_set_find(const HeaderSet *headers, const char *name);
 
 typedef struct Unit {
     const char *name;

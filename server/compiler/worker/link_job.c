@@ -6,25 +6,21 @@
  *
  * The fork exits after one job, so nothing here is freed. */
 #include "server/compiler/worker/fingerprint.h"
+#include "server/compiler/worker/fixed_clock.h"
+#include "server/compiler/worker/includes.h"
 #include "server/compiler/worker/prepared.h"
 #include "server/compiler/worker/ptx_bound.h"
 #include "server/compiler/worker/ptx_prune.h"
+#include "server/compiler/worker/ptx_target.h"
 #include "server/compiler/worker/sandbox.h"
 
 #include <dlfcn.h>
 #include <string.h>
 
-typedef struct Input {
-    InputType type;
-    const char *name;
-    const char *data;
-    size_t size;
-} Input;
-
 typedef struct Link {
     const Prepared *prepared;
     LinkSettings settings;
-    Input inputs[LINK_MAX_INPUTS + 3]; /* with coop.h, the primitives, and the optimised PTX */
+    LinkInput inputs[LINK_MAX_INPUTS + 3]; /* with coop.h, the primitives, and the optimised PTX */
     unsigned count;
     const char *expressions[LINK_MAX_EXPRESSIONS + 1]; /* for the first source */
     JobOutput *output;
@@ -47,7 +43,7 @@ static void add_numerics(OptionList *options, const LinkOptions *chosen, const c
     option_add(options, "-prec-sqrt=%s", chosen->prec_sqrt ? yes : no);
 }
 
-static JobStatus compile_source(const Link *link, Input *input, HeaderSet headers,
+static JobStatus compile_source(const Link *link, LinkInput *input, HeaderSet headers,
                                 const char *const *expressions)
 {
     const LinkSettings *settings = &link->settings;
@@ -66,31 +62,35 @@ static JobStatus compile_source(const Link *link, Input *input, HeaderSet header
     add_numerics(&options, &settings->options, "true", "false");
     option_add(&options, "-fmad=%s", settings->options.fma ? "true" : "false");
     option_add(&options, "--std=c++%u", settings->options.std);
+    fixed_clock_define(&options);
     option_add(&options, "-dlto");
     Unit unit = {input->name, input->data, headers, &options, expressions, FORMAT_LTOIR};
     JobStatus status = unit_compile(&link->prepared->nvrtc, &unit, link->output);
-    *input = (Input){INPUT_LTOIR, input->name, link->output->payload.data, link->output->payload.size};
+    *input = (LinkInput){INPUT_LTOIR, input->name, .data = link->output->payload.data,
+                         .size = link->output->payload.size};
     link->output->payload = (CoopBytes){0};
     return status;
 }
 
-static JobStatus prune(Input *input)
+static JobStatus prune(LinkInput *input)
 {
     CoopBytes pruned = {0};
     ptx_prune(input->data, &pruned);
-    *input = (Input){INPUT_PTX, input->name, coop_bytes_text(&pruned), pruned.size};
+    *input = (LinkInput){INPUT_PTX, input->name, .data = coop_bytes_text(&pruned), .size = pruned.size};
     return pruned.failed ? JOB_OUT_OF_MEMORY : JOB_DONE;
 }
 
 static JobStatus prepare_inputs(Link *link)
 {
-    HeaderSet headers = {0};
-    for (const Input *input = link->inputs; input < link->inputs + link->count; input++)
-        if (input->type == INPUT_HEADER && !header_set_add(&headers, input->name, input->data))
+    for (LinkInput *input = link->inputs; input < link->inputs + link->count; input++)
+        if (link_input_is_source(input) && !(input->data = fixed_clock_rename(input->data)))
             return JOB_OUT_OF_MEMORY;
+    HeaderSet headers = {0};
+    if (!includes_resolve(link->inputs, link->count, link->settings.with_headers, &headers))
+        return JOB_OUT_OF_MEMORY;
     JobStatus status = JOB_DONE;
     const char *const *expressions = link->expressions;
-    for (Input *input = link->inputs; status == JOB_DONE && input < link->inputs + link->count; input++) {
+    for (LinkInput *input = link->inputs; status == JOB_DONE && input < link->inputs + link->count; input++) {
         if (input->type == INPUT_CUDA)
             status = compile_source(link, input, headers, TAKE(expressions));
         else if (input->type == INPUT_PTX)
@@ -125,7 +125,7 @@ static void choose_options(const Link *link, Stage stage, OptionList *options)
 static bool add_inputs(const Link *link, Stage stage, void *linker)
 {
     const JitLink *jitlink = &link->prepared->jitlink;
-    for (const Input *input = link->inputs; input < link->inputs + link->count; input++) {
+    for (const LinkInput *input = link->inputs; input < link->inputs + link->count; input++) {
         bool is_ptx = input->type == INPUT_PTX;
         if (input->type == INPUT_HEADER || stage == (is_ptx ? STAGE_OPTIMIZE : STAGE_ASSEMBLE) ||
             jitlink->add(linker, is_ptx ? JITLINK_PTX : JITLINK_LTOIR, input->data, input->size + is_ptx,
@@ -169,12 +169,16 @@ static JobStatus bound_kernels(const Link *link)
 
 static JobStatus link_in_stages(Link *link)
 {
-    Input *optimized = &link->inputs[link->count];
+    LinkInput *optimized = &link->inputs[link->count];
     if (has_input(link, INPUT_LTOIR)) {
         JobStatus status = run_linker(link, STAGE_OPTIMIZE);
-        *optimized = (Input){INPUT_PTX, "the linked code", coop_bytes_text(&link->output->payload), 0};
-        if (status != JOB_DONE || (status = prune(optimized)) != JOB_DONE)
+        if (status != JOB_DONE)
             return status;
+        AUTO_BYTES CoopBytes marked = {0};
+        ptx_keep_suffix(coop_bytes_text(&link->output->payload), link->settings.arch, &marked);
+        *optimized = (LinkInput){INPUT_PTX, "the linked code", .data = coop_bytes_text(&marked)};
+        if (marked.failed || prune(optimized) != JOB_DONE)
+            return JOB_OUT_OF_MEMORY;
         link->output->payload = (CoopBytes){.data = (char *)optimized->data, .size = optimized->size};
         link->count++;
     }
@@ -211,7 +215,7 @@ JobStatus link_job_prepare(Prepared *prepared, JobOutput *output)
 
     /* A first link sets up much that every fork can then inherit, and loads what a confined one could not. */
     static Link rehearsal = {
-        .inputs = {{INPUT_CUDA, "k.cu", "__global__ void k(float *x) { *x = 1 / *x; }", 0}}};
+        .inputs = {{INPUT_CUDA, "k.cu", "k.cu", "__global__ void k(float *x) { *x = 1 / *x; }", 0}}};
     rehearsal.prepared = prepared;
     rehearsal.settings = (LinkSettings){.arch.capability = 80, .format = FORMAT_CUBIN, .options.std = 17};
     rehearsal.count = 1;
@@ -231,9 +235,10 @@ JobStatus link_job_run(const Prepared *prepared, MessageReader *request, JobOutp
     for (size_t i = 0; i < LINK_MAX_EXPRESSIONS; i++)
         link.expressions[i] = strtok_r(lines, "\n", &lines);
     while (request->left > 0 && !request->failed && link.count < COUNT_OF(link.inputs) - 1) {
-        Input *input = &link.inputs[link.count++];
+        LinkInput *input = &link.inputs[link.count++];
         message_take_struct(request, &input->type, sizeof input->type);
         input->name = message_take(request, NULL);
+        input->path = message_take(request, NULL);
         input->data = message_take(request, &input->size);
     }
     JobStatus status = request->failed ? JOB_BROKEN : run(&link);

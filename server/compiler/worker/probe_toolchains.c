@@ -99,13 +99,19 @@ static unsigned read_cccl_version(void)
     return cub / 100000 * 1000000 + cub / 100 % 1000 * 1000 + cub % 100;
 }
 
-static void examine_files(Finding *finding)
+static bool examine_headers(Finding *finding)
 {
     Toolchain *toolchain = &finding->toolchain;
+    if (!headers_mount(&toolchain->files))
+        return note_fault(finding, "its header folders cannot be opened", strerror(errno));
+    toolchain->cccl = read_cccl_version();
+    return true;
+}
+
+static void fingerprint_libraries(Toolchain *toolchain)
+{
     toolchain->compiler = fingerprint_library(toolchain->files.nvrtc);
     toolchain->linker = fingerprint_library(toolchain->files.nvjitlink);
-    if (headers_mount(&toolchain->files))
-        toolchain->cccl = read_cccl_version();
 }
 
 static void examine_sandbox(Finding *finding)
@@ -136,8 +142,10 @@ static void examine_all(ToolkitSearch *search, Findings *shared)
 {
     for (unsigned i = 0; i < search->count; i++) {
         shared->toolkits[i].toolchain.files = search->found[i];
+        if (!examine_headers(&shared->toolkits[i]))
+            continue;
         in_fork(examine_libraries, &shared->toolkits[i]);
-        examine_files(&shared->toolkits[i]);
+        fingerprint_libraries(&shared->toolkits[i].toolchain);
     }
     in_fork(examine_sandbox, &shared->sandbox);
     while (wait(NULL) > 0) {
@@ -145,6 +153,7 @@ static void examine_all(ToolkitSearch *search, Findings *shared)
 
     Survey *survey = &shared->survey;
     for (Finding *finding = shared->toolkits; finding < shared->toolkits + search->count; finding++) {
+        survey->broken += !finding->libraries_work;
         if (!finding->libraries_work)
             toolkit_remark(search, "%s: %s", finding->toolchain.files.root,
                            finding->fault[0] ? finding->fault : "NVRTC crashed");

@@ -51,16 +51,34 @@ static void limit_memory(uint64_t limit)
     setrlimit(RLIMIT_DATA, &(struct rlimit){total, total});
 }
 
-static void send_output(const JobOutput *output)
+static CoopBytes make_reply(const JobOutput *output)
 {
-    AUTO_BYTES CoopBytes reply = {0};
+    CoopBytes reply = {0};
     message_put(&reply, &output->report, sizeof output->report);
     message_put(&reply, coop_bytes_text(&output->log),
                 output->log.size < LONGEST_LOG ? output->log.size : LONGEST_LOG);
     message_put_text(&reply, coop_bytes_text(&output->layout));
     message_put(&reply, coop_bytes_text(&output->payload),
                 output->report.status == JOB_DONE ? output->payload.size : 0);
-    coop_write_all(WORKER_SOCKET_FD, reply.data, reply.size);
+    return reply;
+}
+
+/* To make or use a PCH, NVRTC maps a file in TMPDIR, and gets SIGBUS if that fills up. The process cannot go
+ * on, but it can tell the daemon, which then has the job done without a PCH. */
+static const void *last_words;
+static size_t last_words_size;
+
+static void on_bus_error(int number)
+{
+    send(WORKER_SOCKET_FD, last_words, last_words_size, MSG_NOSIGNAL);
+    raise(number);
+}
+
+static void on_no_room_send(const void *words, size_t size)
+{
+    last_words = words;
+    last_words_size = size;
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = on_bus_error, .sa_flags = (int)SA_RESETHAND}, NULL);
 }
 
 /* All that can be done before the job arrives is done first, since a fork is made ahead of need. */
@@ -79,10 +97,14 @@ static _Noreturn void be_fork(const Zygote *zygote, pid_t parent)
         coop_bytes_printf(&output.log, "%s: %s", obstacle, strerror(errno));
     if (!coop_read_all(WORKER_SOCKET_FD, 2 * (size_t)COOP_RECORD_MAX_SIZE, &request) || request.size == 0)
         _exit(EXIT_FAILURE);
+    CoopBytes no_room = make_reply(&(JobOutput){.report.status = JOB_NO_ROOM});
+    if (zygote->prepared.has_pch)
+        on_no_room_send(no_room.data, no_room.size);
     MessageReader reader = message_read(&request);
     if (!obstacle)
         output.report.status = kinds[zygote->prepared.spec.kind].run(&zygote->prepared, &reader, &output);
-    send_output(&output);
+    CoopBytes reply = make_reply(&output);
+    coop_write_all(WORKER_SOCKET_FD, reply.data, reply.size);
     /* The daemon reads until the end, and should not wait for this process to be torn down. */
     close(WORKER_SOCKET_FD);
     _exit(EXIT_SUCCESS);
@@ -123,7 +145,7 @@ static void reap(Zygote *zygote, int flags)
         if (waitpid(zygote->dying[i], &status, flags) == 0)
             continue;
         if (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL)
-            log_warning("worker %d crashed: %s", zygote->dying[i], strsignal(WTERMSIG(status)));
+            log_signal("a job", zygote->dying[i], WTERMSIG(status));
         zygote->dying[i] = zygote->dying[--zygote->dying_count];
     }
 }
@@ -166,7 +188,11 @@ static bool prepare(Prepared *prepared)
     if (!library_unchanged(toolchain->files.nvrtc, &toolchain->compiler))
         return report_failure(JOB_STALE, "NVRTC has changed");
     AUTO_OUTPUT JobOutput output = {0};
+    static const ZygoteNotice no_room = {.status = JOB_NO_ROOM};
+    if (implementations[prepared->spec.implementation].precompiles && !prepared->spec.without_pch)
+        on_no_room_send(&no_room, sizeof no_room);
     JobStatus status = kinds[prepared->spec.kind].prepare(prepared, &output);
+    signal(SIGBUS, SIG_DFL);
     if (status == JOB_DONE)
         return true;
     return report_failure(status, coop_bytes_text(&output.log));

@@ -3,6 +3,7 @@
 #include "proto/host/driver.h"
 #include "tests/gpu/harness/pool.h"
 
+#include <dlfcn.h>
 #include <err.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,0 +1,66 @@
+#include "server/service/packed.h"
+
+#include "server/primitives/symbol.h"
+
+static char *refuse(const CoopRecord *record, CoopProblem *problem)
+{
+    coop_fail(problem, COOP_CODE_INTERNAL,
+              "the pack's record %s does not describe these primitives; make the pack again",
+              coop_digest_hex(&record->key).text);
+    return NULL;
+}
+
+static cJSON *read_manifest(const CoopRecord *record, CoopProblem *problem)
+{
+    cJSON *manifest = coop_json_parse(record->manifest, record->manifest_size, problem);
+    if (!manifest && problem->code != COOP_CODE_OUT_OF_MEMORY)
+        refuse(record, problem);
+    return manifest;
+}
+
+static char *or_out_of_memory(char *text, CoopProblem *problem)
+{
+    if (!text)
+        coop_fail_memory(problem);
+    return text;
+}
+
+char *packed_header(const CoopRecord *record, CoopProblem *problem)
+{
+    AUTO_JSON cJSON *manifest = read_manifest(record, problem);
+    if (!manifest)
+        return NULL;
+    const char *header = coop_json_text(manifest, "header");
+    return header ? or_out_of_memory(strdup(header), problem) : refuse(record, problem);
+}
+
+static bool read_symbols(const cJSON *manifest, size_t count, const char **symbols)
+{
+    const cJSON *list = coop_json_member(manifest, "primitives");
+    const cJSON *primitive = cJSON_IsArray(list) ? list->child : NULL;
+    for (size_t i = 0; i < count; i++, primitive = primitive->next) {
+        symbols[i] = coop_json_text(primitive, "symbol");
+        if (!symbols[i] || !symbol_is_identifier(symbols[i]) || strlen(symbols[i]) > SYMBOL_MAX_LENGTH)
+            return false;
+    }
+    return true;
+}
+
+char *packed_describe(const CoopRecord *record, const Request *request, Arch arch, CoopProblem *problem)
+{
+    AUTO_JSON_WRITER CoopJsonWriter manifest = {.root = read_manifest(record, problem)};
+    if (!manifest.root)
+        return NULL;
+    const char *symbols[BUNDLE_MAX_PRIMITIVES];
+    if (!read_symbols(manifest.root, bundle_count(request->bundle), symbols))
+        return refuse(record, problem);
+    ArchName name = arch_name(arch);
+    Plan *plan =
+        plan_new(request->bundle, &(PlanTarget){name.text, arch.capability, .symbols = symbols}, problem);
+    if (!plan)
+        return NULL;
+    coop_json_string(&manifest, manifest.root, "source",
+                     request->format == FORMAT_SOURCE ? record->payload : plan_source(plan));
+    plan_free(plan);
+    return or_out_of_memory(coop_json_print(&manifest), problem);
+}

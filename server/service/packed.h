@@ -1,0 +1,11 @@
+/* Primitives from a pack. Another release may have made them, so their symbols and header are not those that
+ * this daemon would plan, and only their manifest has them. */
+#pragma once
+
+#include "proto/record.h"
+#include "server/service/request.h"
+
+/* These return a new string, or NULL with the problem. */
+char *packed_header(const CoopRecord *record, CoopProblem *problem);
+/* The body of /v1/plan. A pack keeps no source, so that is this release's, under the pack's symbols. */
+char *packed_describe(const CoopRecord *record, const Request *request, Arch arch, CoopProblem *problem);

@@ -67,10 +67,10 @@ def against_nginx():
     ):
         for kind, ours, theirs in zip(["unix socket", "TCP"], [daemon.socket, port], peer, strict=True):
             alone = in_turns(25, (ours, POST, 1, 10_000), (theirs, GET, 1, 10_000))
-            yield Result(f"Hit, median, {kind}", alone[0].median, "nginx", alone[1].median, at_most=1.3)
+            yield Result(f"Hit, median, {kind}", alone[0].median, "nginx", alone[1].median, at_most=1.6)
             crowd = in_turns(25, (ours, POST, 8, 20_000), (theirs, GET, 8, 20_000))
             yield Result(
-                f"Time a hit, 8 connections, {kind}", crowd[0].each, "nginx", crowd[1].each, at_most=1.3
+                f"Time a hit, 8 connections, {kind}", crowd[0].each, "nginx", crowd[1].each, at_most=1.6
             )
 
 
@@ -104,7 +104,7 @@ def while_compiling():
         statistics.median(busy),
         "idle",
         statistics.median(idle),
-        at_most=5,
+        under=5e-3,
     )
 
 

@@ -31,7 +31,10 @@ def show(value, unit):
 
 @dataclass
 class Result:
-    """With `at_least`, how many times coopd's figure goes into the peer's; otherwise the reverse."""
+    """With `at_least`, how many times coopd's figure goes into the peer's; otherwise the reverse.
+
+    `under` is a target for coopd's figure itself, in place of one for the ratio.
+    """
 
     path: str
     ours: float
@@ -39,14 +42,22 @@ class Result:
     peer: float
     at_least: float | None = None
     at_most: float | None = None
+    under: float | None = None
     unit: str = "s"
 
     @property
     def ratio(self):
         return self.peer / self.ours if self.at_least else self.ours / self.peer
 
+    def judge(self):
+        if self.under:
+            return f"under {show(self.under, self.unit)}", self.ours < self.under
+        if self.at_least:
+            return f"at least {self.at_least:,}x", self.ratio >= self.at_least
+        return f"at most {self.at_most}x", self.ratio <= self.at_most
+
     def row(self):
-        met = self.ratio >= self.at_least if self.at_least else self.ratio <= self.at_most
+        target, met = self.judge()
         ratio = (
             f"{self.ratio:,.0f}x"
             if self.ratio >= 100
@@ -54,7 +65,6 @@ class Result:
             if self.ratio < 10
             else f"{self.ratio:.1f}x"
         )
-        target = f"at least {self.at_least:,}x" if self.at_least else f"at most {self.at_most}x"
         cells = [self.path, show(self.ours, self.unit), self.peer_name, show(self.peer, self.unit)]
         return (
             "| "

@@ -1,6 +1,6 @@
 CLIENT_OBJECTS := $(call objects,$(call sources_under,client/lib))
 COOPCTL_OBJECTS := $(call objects,$(call sources_under,client/coopctl client/gpu))
-CLIENT_LIBS := -lcurl $(PROTO_LIBS)
+CLIENT_LIBS := -lcurl $(PROTO_LIBS) -ldl
 CLIENT_SONAME := libcoopclient.so.0
 CLIENT_EXPORTS := client/lib/exports.map
 OBJCOPY ?= objcopy

@@ -1,17 +1,14 @@
 #!/bin/bash
-# Copies every library that FOLDER/bin needs into FOLDER/lib, with its licence where dpkg knows it. glibc stays
-# behind, since it must match the node's loader.
+# Copies every library that FOLDER/bin needs into FOLDER/lib, and their licences into FOLDER/licenses. It looks in each
+# DIRECTORY first, as the linker did. glibc stays behind, since it must match the node's loader.
 set -euo pipefail
-folder=${1:?usage: deploy/bundle-libraries.sh FOLDER}
+folder=${1:?usage: deploy/bundle-libraries.sh FOLDER [DIRECTORY...]}
 
-mapfile -t libraries < <(ldd "$folder"/bin/* |
-    awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|resolv|util)\.so/ { print $3 }' | sort -u)
+needed=$(IFS=: && LD_LIBRARY_PATH=${*:2}${2:+${LD_LIBRARY_PATH:+:}}${LD_LIBRARY_PATH:-} ldd "$folder"/bin/*)
+if grep 'not found' <<<"$needed" >&2; then
+    exit 1
+fi
+mapfile -t libraries < <(grep -Ev '^\s*(lib(c|m|dl|rt|pthread|resolv|util)\.so|\S*ld-linux)' <<<"$needed" |
+    sed -n 's/.* => \(.*\) (0x.*/\1/p' | sort -u)
 cp --dereference "${libraries[@]}" "$folder/lib"
-
-command -v dpkg-query >/dev/null || exit 0
-# dpkg knows some under /lib and some under /usr/lib, and fails for the other spelling.
-libraries=("${libraries[@]#/usr}")
-{ dpkg-query --search "${libraries[@]}" "${libraries[@]/#//usr}" 2>/dev/null || true; } | cut -d: -f1 | sort -u |
-    while read -r package; do
-        cp "/usr/share/doc/$package/copyright" "$folder/licenses/$package" || true
-    done
+"$(dirname "$0")/collect-licenses.sh" "$folder/licenses" "${libraries[@]}"

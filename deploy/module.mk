@@ -5,11 +5,19 @@ DATADIR ?= $(PREFIX)/share
 SYSTEMDDIR ?= $(PREFIX)/lib/systemd
 SYSUSERSDIR ?= $(PREFIX)/lib/sysusers.d
 
-.PHONY: install uninstall dist deb
+.PHONY: install uninstall dist deb test-portability
 
 # Installing
 
-PKG_CONFIG_VALUES = -e 's|@PREFIX@|$(1)|; s|@LIBDIR@|$(2)|; s|@INCLUDEDIR@|$(3)|' \
+SPACE := $() $()
+HASH := \#
+# A path as the replacement in a sed script between single quotes, spelt as pkg-config or systemd reads it.
+for_sed = $(subst ','\'',$(subst &,\&,$(subst |,\|,$(subst \,\\,$(1)))))
+for_pkg_config = $(call for_sed,$(subst $(SPACE),\$(SPACE),$(subst $(HASH),\$(HASH),$(subst ',\',$(1)))))
+for_systemd = $(call for_sed,$(subst %,%%,$(1)))
+
+PKG_CONFIG_VALUES = -e 's|@PREFIX@|$(call for_pkg_config,$(1))|; s|@LIBDIR@|$(call for_pkg_config,$(2))|' \
+	-e 's|@INCLUDEDIR@|$(call for_pkg_config,$(3))|' \
 	-e 's|@VERSION@|$(VERSION)|; s|@LIBS@|$(CLIENT_LIBS)|'
 UNITS := system/coopd.service system/coopd.socket user/coopd.service user/coopd.socket
 MAN_PAGES := $(BUILD)/man/coopd.1 $(BUILD)/man/coopctl.1
@@ -29,7 +37,7 @@ install: all $(MAN_PAGES) ## install under PREFIX (/usr/local), staged in DESTDI
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/man/man1" $(MAN_PAGES)
 	install -D -m 644 systemd/sysusers.conf "$(DESTDIR)$(SYSUSERSDIR)/coopd.conf"
 	for unit in $(UNITS); do \
-		sed 's|=/usr/bin/coopd|="$(BINDIR)/coopd"|' systemd/$$unit | \
+		sed 's|=/usr/bin/coopd|="$(call for_systemd,$(BINDIR))/coopd"|' systemd/$$unit | \
 			install -D -m 644 /dev/stdin "$(DESTDIR)$(SYSTEMDDIR)/$$unit" || exit; \
 	done
 
@@ -46,19 +54,21 @@ DIST ?= $(BUILD)/dist
 # DT_RPATH, which unlike DT_RUNPATH also holds for the libraries' own libraries.
 RELOCATABLE = $(LINK) -s -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib'
 
-dist: all ## build/dist, a folder that runs from anywhere, with its libraries
+DIST_DAEMON_OBJECTS := $(call objects,server/main.c deploy/node_authorities.c) $(BUILD)/obj/server.a
+
+dist: all $(DIST_DAEMON_OBJECTS) ## build/dist, a folder that runs from anywhere, with its libraries
 	rm -rf $(addprefix "$(DIST)"/,bin lib include licenses)
 	mkdir -p $(addprefix "$(DIST)"/,bin lib/pkgconfig include licenses)
-	$(RELOCATABLE) $(BUILD)/obj/server/main.o $(BUILD)/obj/server.a $(SERVER_LIBS) -o "$(DIST)/bin/coopd"
+	$(RELOCATABLE) $(DIST_DAEMON_OBJECTS) $(SERVER_LIBS) -o "$(DIST)/bin/coopd"
 	$(RELOCATABLE) $(COOPCTL_OBJECTS) $(BUILD)/obj/client.a $(CLIENT_LIBS) -o "$(DIST)/bin/coopctl"
-	$(RELOCATABLE) -shared -Wl,-soname,$(CLIENT_SONAME),--version-script=$(CLIENT_EXPORTS) \
+	$(RELOCATABLE) -shared -Wl,-Bsymbolic-functions,-soname,$(CLIENT_SONAME),--version-script=$(CLIENT_EXPORTS) \
 		$(BUILD)/obj/coopclient.o $(CLIENT_LIBS) -o "$(DIST)/lib/$(CLIENT_SONAME)"
 	ln -s $(CLIENT_SONAME) "$(DIST)/lib/libcoopclient.so"
 	cp client/include/coopclient.h "$(DIST)/include"
 	cp LICENSE "$(DIST)/licenses/coopd"
 	sed $(call PKG_CONFIG_VALUES,$${pcfiledir}/../..,$${prefix}/lib,$${prefix}/include) deploy/coopclient.pc.in \
 		> "$(DIST)/lib/pkgconfig/coopclient.pc"
-	deploy/bundle-libraries.sh "$(DIST)"
+	deploy/bundle-libraries.sh "$(DIST)" $(patsubst -L%,%,$(filter -L%,$(LDFLAGS)))
 
 # The Debian package
 
@@ -66,3 +76,9 @@ deb: all ## build/coopd_VERSION_ARCH.deb
 	rm -rf $(BUILD)/deb
 	$(MAKE) install DESTDIR=$(BUILD)/deb/debian/coopd PREFIX=/usr LIBDIR=/usr/lib/$$($(CC) -print-multiarch)
 	deploy/deb/package.sh $(BUILD)/deb $(VERSION) $(BUILD)
+
+# Other machines than this one
+
+test-portability: ## try the wheel on glibc 2.28, and build on the oldest libraries; needs micromamba
+	deploy/setup.sh test
+	@COOP_TORTURE=1 $(SUBMAKE) run-tests ARGS='tests/python/test_install.py tests/cluster/test_floors.py'

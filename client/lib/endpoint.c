@@ -18,6 +18,13 @@ static bool has_scheme(const char *text, const char *scheme)
     return strncasecmp(text, scheme, strlen(scheme)) == 0;
 }
 
+static CoopError *refuse_entry(const char *text)
+{
+    return error_setting("endpoint (COOP_ENDPOINT): got \"%.200s\"; use auto, unix:PATH, http://HOST:PORT or "
+                         "https://HOST:PORT",
+                         text);
+}
+
 static CoopError *parse_socket(const char *path, Endpoint *endpoint)
 {
     const size_t longest = sizeof(((struct sockaddr_un *)NULL)->sun_path) - 1;
@@ -61,8 +68,10 @@ static CoopError *parse_url(char *text, Endpoint *endpoint)
     curl_url_cleanup(url);
     if (code == CURLUE_OUT_OF_MEMORY)
         return error_memory();
+    if (code == CURLUE_BAD_PORT_NUMBER)
+        return error_setting("endpoint (COOP_ENDPOINT): \"%.200s\": Port numbers go up to 65535", text);
     if (code != CURLUE_OK)
-        return error_setting("endpoint (COOP_ENDPOINT): \"%.200s\": %s", text, curl_url_strerror(code));
+        return refuse_entry(text);
     for (char *end = text + strlen(text); end[-1] == '/';)
         *--end = '\0';
     return (endpoint->name = strdup(text)) ? NULL : error_memory();
@@ -78,9 +87,7 @@ static CoopError *parse_entry(char *text, const char *toolkit, Endpoint *endpoin
         return parse_socket(text, endpoint);
     if (has_scheme(text, "http://") || has_scheme(text, "https://") || strchr(text, '@'))
         return parse_url(text, endpoint);
-    return error_setting("endpoint (COOP_ENDPOINT): got \"%.200s\"; use auto, unix:PATH, http://HOST:PORT or "
-                         "https://HOST:PORT",
-                         text);
+    return refuse_entry(text);
 }
 
 CoopError *endpoints_parse(const char *list, const char *toolkit, Endpoints *endpoints)

@@ -1,6 +1,7 @@
 #include "client/lib/http.h"
 
 #include "client/lib/process.h"
+#include "proto/host/authorities.h"
 
 #include <curl/curl.h>
 #include <stdio.h>
@@ -83,6 +84,14 @@ static struct curl_slist *make_headers(const char *accept, const char *authoriza
 
 #define SET(option, value) (curl_easy_setopt(connection->curl, CURLOPT_##option, value) == CURLE_OK)
 
+static bool set_authorities(Connection *connection, const Settings *settings)
+{
+    if (settings->ca_file)
+        return SET(CAINFO, settings->ca_file) && SET(CAPATH, NULL);
+    const char *file = coop_authorities_file();
+    return !file || SET(CAINFO, file);
+}
+
 static bool configure(Connection *connection, const Endpoint *endpoint, const Settings *settings)
 {
     /* Only TLS goes through a proxy, which would otherwise read the token. */
@@ -97,8 +106,7 @@ static bool configure(Connection *connection, const Endpoint *endpoint, const Se
         return SET(UNIX_SOCKET_PATH, endpoint->socket);
     /* Keep-alive probes notice a host that vanishes while it compiles. */
     return SET(TCP_KEEPALIVE, 1L) && SET(TCP_KEEPIDLE, (long)KEEPALIVE_SECONDS) &&
-           SET(TCP_KEEPINTVL, (long)KEEPALIVE_SECONDS) &&
-           (!settings->ca_file || (SET(CAINFO, settings->ca_file) && SET(CAPATH, NULL)));
+           SET(TCP_KEEPINTVL, (long)KEEPALIVE_SECONDS) && (!secure || set_authorities(connection, settings));
 }
 
 static void connection_free(Connection *connection)

@@ -108,6 +108,7 @@ static bool find_own_daemon(char found[PATH_MAX])
 typedef struct Launch {
     char *const *arguments;
     char *const *environment;
+    int input;
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
 } Launch;
@@ -137,10 +138,14 @@ static void shed_limits(void)
     sched_setaffinity(0, sizeof all, &all);
 }
 
+/* Its descriptors, directory and limits are copies of the caller's. Returns an errno value. */
 static int go_between(void *context)
 {
-    shed_limits();
     const Launch *launch = context;
+    shed_limits();
+    if (dup2(launch->input, STDIN_FILENO) < 0 || fcntl(STDIN_FILENO, F_SETFD, 0) != 0 || chdir("/") != 0)
+        return errno;
+    closefrom(STDERR_FILENO + 1);
     pid_t daemon = 0;
     return posix_spawnp(&daemon, launch->arguments[0], &launch->actions, &launch->attributes,
                         launch->arguments, launch->environment);
@@ -164,7 +169,7 @@ static int launch_orphan(Launch *launch)
     return failure;
 }
 
-static bool isolate(Launch *launch, int input, const char *log)
+static bool isolate(Launch *launch, const char *log)
 {
     sigset_t none;
     sigset_t all;
@@ -176,12 +181,9 @@ static bool isolate(Launch *launch, int input, const char *log)
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
     posix_spawn_file_actions_t *actions = &launch->actions;
-    return posix_spawn_file_actions_adddup2(actions, input, STDIN_FILENO) == 0 &&
-           posix_spawn_file_actions_addopen(actions, STDOUT_FILENO, log,
+    return posix_spawn_file_actions_addopen(actions, STDOUT_FILENO, log,
                                             O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0600) == 0 &&
-           posix_spawn_file_actions_adddup2(actions, STDOUT_FILENO, STDERR_FILENO) == 0 &&
-           posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1) == 0 &&
-           posix_spawn_file_actions_addchdir_np(actions, "/") == 0;
+           posix_spawn_file_actions_adddup2(actions, STDOUT_FILENO, STDERR_FILENO) == 0;
 }
 
 /* The lifeline is the writing end of the daemon's standard input. Returns an errno value. */
@@ -192,7 +194,8 @@ static int launch_with_lifeline(Launch *launch, const char *log, int *lifeline)
         return errno;
     posix_spawn_file_actions_init(&launch->actions);
     posix_spawnattr_init(&launch->attributes);
-    int failure = isolate(launch, ends[0], log) ? launch_orphan(launch) : ENOMEM;
+    launch->input = ends[0];
+    int failure = isolate(launch, log) ? launch_orphan(launch) : ENOMEM;
     posix_spawnattr_destroy(&launch->attributes);
     posix_spawn_file_actions_destroy(&launch->actions);
     coop_close(&ends[0]);

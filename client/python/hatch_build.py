@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 from typing import Any
@@ -17,17 +18,19 @@ class NativeParts(BuildHookInterface):  # type: ignore[misc]
         dist = root / (
             "client/python/coopclient/_native" if version == "editable" else f"{build}/wheel-parts"
         )
-        command = ["make", f"-j{os.cpu_count()}", f"BUILD={build}", f"DIST={dist}", "dist"]
+        command = ["make", "-s", f"-j{os.cpu_count()}", f"BUILD={build}", f"DIST={dist}", "dist"]
         if subprocess.run(command, cwd=root, check=False).returncode != 0:
             raise SystemExit(
                 "coopclient: building from source needs a C compiler and coopd's libraries, as the messages "
                 "above show. On Debian or Ubuntu, `deploy/setup.sh build` in a checkout installs them."
             )
+        subprocess.run([sys.executable, root / "client/python/private_names.py", dist], check=True)
         if version == "editable":
             return
-        for pattern in ("bin/*", "lib/*.so.*", "licenses/*"):
+        for pattern in ("bin/*", "lib/*.so.*", "licenses"):
             for path in dist.glob(pattern):
                 build_data["force_include"][str(path)] = f"coopclient/_native/{path.relative_to(dist)}"
+        platform = os.environ.get("COOP_WHEEL_PLATFORM") or sysconfig.get_platform().replace("-", "_")
         # ctypes ties the wheel to no version of Python.
-        build_data["tag"] = f"py3-none-{sysconfig.get_platform().replace('-', '_')}"
+        build_data["tag"] = f"py3-none-{platform}"
         build_data["pure_python"] = False

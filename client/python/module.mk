@@ -1,10 +1,24 @@
-.PHONY: python-api wheel bench-python
+.PHONY: python-api wheel manylinux-wheel local-wheel bench-python
 
 python-api: all ## bring coopclient's functions and stubs up to the daemon's catalogue
 	COOP_LIBRARY=$(BUILD)/libcoopclient.so.0 PYTHONPATH=client/python \
 		tests/gpu/with-daemon $(BUILD)/coopd python3 -m coopclient._core.stubs
 
-wheel: all ## build/wheels/coopclient-*.whl, with the daemon and the library inside
+MANYLINUX := $(BUILD)/manylinux
+WHEEL_KIND := $(if $(shell command -v micromamba),manylinux,local)
+
+wheel: $(WHEEL_KIND)-wheel ## build/wheels/coopclient-*.whl, with the daemon inside; for glibc 2.28, given micromamba
+
+$(MANYLINUX)/prepared: deploy/manylinux/prepare.sh
+	$< $(@D)
+	touch $@
+
+manylinux-wheel: $(MANYLINUX)/prepared
+	rm -rf $(BUILD)/wheels
+	deploy/manylinux/build-wheel.sh $(MANYLINUX) $(BUILD)/wheels
+
+local-wheel: all
+	@echo "This wheel needs a glibc as new as this machine's. With micromamba, 'make wheel' builds one for glibc 2.28."
 	rm -rf $(BUILD)/wheels
 	COOP_WHEEL_BUILD=$(BUILD) python3 -m pip wheel --quiet --no-deps --wheel-dir $(BUILD)/wheels .
 

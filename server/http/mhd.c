@@ -89,8 +89,8 @@ static bool start(Mhd *mhd, uv_loop_t *loop, const MhdHandlers *handlers, CoopPr
         flags, 0, NULL, NULL, handlers->request, handlers->owner, MHD_OPTION_EXTERNAL_LOGGER, on_complaint,
         mhd, MHD_OPTION_NOTIFY_CONNECTION, handlers->connection, mhd, MHD_OPTION_NOTIFY_COMPLETED,
         handlers->completed, handlers->owner, MHD_OPTION_CONNECTION_LIMIT, (unsigned)INT_MAX,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY, MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
-        MHD_OPTION_ARRAY, tls ? secure : secure + COUNT_OF(secure) - 1, MHD_OPTION_END);
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY, MHD_OPTION_ARRAY,
+        tls ? secure : secure + COUNT_OF(secure) - 1, MHD_OPTION_END);
     if (!mhd->daemon)
         return coop_fail(problem, COOP_CODE_INVALID_VALUE, "%s: %s",
                          tls ? "--tls-cert and --tls-key must be a certificate and its unencrypted key"

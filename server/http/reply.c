@@ -74,25 +74,23 @@ static ssize_t read_piece(void *context, uint64_t offset, char *piece, size_t ro
     return (ssize_t)size;
 }
 
-/* One that is larger than a socket's buffer goes in pieces, to tell a slow reader from one that has stopped.
- */
+/* A large one goes in pieces, to tell a slow reader from one that has stopped. */
 static struct MHD_Response *respond(CoopRecord *record, Representation representation, Connection *connection)
 {
-    enum { LARGEST_AT_ONCE = 256 << 10 };
     Body *body = malloc(sizeof *body);
     if (!body)
         return NULL;
     bool whole = representation == AS_RECORD;
     *body = (Body){whole ? record->bytes : record->payload, whole ? record->size : record->payload_size,
                    coop_record_ref(record), .connection = connection};
+    bool written = representation != AS_JSON || write_json(body);
+    bool in_pieces = body->size > PROGRESS_BYTES;
     struct MHD_Response *response = NULL;
-    if (representation != AS_JSON || write_json(body))
-        response =
-            body->size > LARGEST_AT_ONCE
-                ? MHD_create_response_from_callback(body->size, PROGRESS_BYTES, read_piece, body, free_body)
-                : MHD_create_response_from_buffer_with_free_callback_cls(body->size, (void *)body->bytes,
-                                                                         free_body, body);
-    if (!response)
+    if (written && in_pieces)
+        response = MHD_create_response_from_callback(body->size, PROGRESS_BYTES, read_piece, body, free_body);
+    else if (written)
+        response = MHD_create_response_from_buffer(body->size, (void *)body->bytes, MHD_RESPMEM_MUST_COPY);
+    if (!response || !in_pieces)
         free_body(body);
     return response;
 }

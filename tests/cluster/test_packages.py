@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -9,8 +10,9 @@ from pathlib import Path
 
 import pytest
 from support.daemon import BUILD, ROOT, clean_environment
-from support.packaging import make, run
-from support.stores import find_program
+from support.nodes import AUTHORITY_FILES, check_client_trusts_the_node, check_daemon_trusts_the_node
+from support.packaging import check_licenses, libraries_of, make, run
+from support.stores import Nginx, find_program
 
 pytestmark = pytest.mark.compiler_bound
 
@@ -31,7 +33,7 @@ def check_library(prefix, work):
     """A program builds with pkg-config's flags and runs."""
     (work / "main.c").write_text(PROGRAM)
     environment = clean_environment(PKG_CONFIG_PATH=prefix / "lib/pkgconfig")
-    flags = run("pkg-config", "--cflags", "--libs", "coopclient", env=environment).split()
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", "coopclient", env=environment))
     run("cc", "main.c", *flags, f"-Wl,-rpath,{prefix}/lib", "-o", "shared", cwd=work)
     assert run(work / "shared").strip() == VERSION
     return environment
@@ -79,6 +81,17 @@ def test_destdir_stages_the_same_files_and_uninstall_removes_them(installed, tmp
     assert files_under(stage) == []
 
 
+@pytest.mark.parametrize("name", ["my tools", "R&D|50% #1"])
+def test_a_prefix_may_hold_what_sed_pkg_config_and_systemd_read_specially(name, tmp_path):
+    prefix = tmp_path / name
+    make("install", f"PREFIX={prefix}")
+    check_library(prefix, tmp_path)
+    units = (prefix / "lib/systemd/system").iterdir()
+    assert run(find_program("systemd-analyze"), "verify", "--man=no", *units) == ""
+    make("uninstall", f"PREFIX={prefix}")
+    assert files_under(prefix) == []
+
+
 @pytest.mark.parametrize("command", ["coopd", "coopctl compile", "coopctl cache prune"])
 def test_manual_pages_are_well_formed_and_hold_all_of_help(installed, command):
     program, *words = command.split()
@@ -88,16 +101,35 @@ def test_manual_pages_are_well_formed_and_hold_all_of_help(installed, command):
     assert " ".join(run(BUILD / program, *words, "--help").split()) in " ".join(shown.split())
 
 
-def test_dist_runs_from_anywhere_on_glibc_alone(tmp_path):
-    make("dist", f"DIST={tmp_path}/made")
-    moved = (tmp_path / "made").rename(tmp_path / "moved")
+@pytest.fixture(scope="module")
+def dist(tmp_path_factory):
+    """Made in one place, and moved to another."""
+    home = tmp_path_factory.mktemp("dist")
+    make("dist", f"DIST={home}/made here")
+    return (home / "made here").rename(home / "moved here")
+
+
+@pytest.mark.xdist_group("dist")
+def test_dist_runs_from_anywhere_on_glibc_alone(dist, tmp_path):
     for program in ("bin/coopd", "bin/coopctl", "lib/libcoopclient.so"):
-        found = dict(re.findall(r"(\S+) => (\S+)", run("ldd", moved / program)))
-        outside = {name.split(".")[0] for name, path in found.items() if not path.startswith(str(moved))}
+        found = libraries_of(dist / program)
         assert "libcurl.so.4" in found
-        assert outside <= {"libc", "libm", "libdl", "libpthread", "libresolv", "librt"}
-    check_programs(moved, tmp_path)
-    check_library(moved, tmp_path)
+        assert {path.parent for path in found.values()} == {dist / "lib"}
+    check_programs(dist, tmp_path)
+    check_library(dist, tmp_path)
+
+
+@pytest.mark.xdist_group("dist")
+def test_dist_has_the_licence_and_names_the_source_of_each_library(dist):
+    check_licenses(dist)
+
+
+@pytest.mark.xdist_group("dist")
+@pytest.mark.parametrize("layout", AUTHORITY_FILES)
+def test_dist_trusts_the_authorities_of_the_node(dist, layout, tmp_path):
+    check_client_trusts_the_node([dist / "bin/coopctl", "status"], layout, tmp_path)
+    with Nginx(tls=True) as store:
+        check_daemon_trusts_the_node(dist / "bin/coopd", store, store.certificate, layout, tmp_path)
 
 
 # In a mount namespace of its own, over throw-away layers, so that the machine's packages stay as they are.

@@ -2,12 +2,14 @@
 
 import os
 import re
+import shlex
+import shutil
 import socket
 import sys
 from pathlib import Path
 
 import pytest
-from support.daemon import ROOT, SUM, Daemon, clean_environment
+from support.daemon import ROOT, SUM, Daemon, clean_environment, wait_until
 from support.packaging import run
 from support.sharing import build
 from support.stores import Redis, find_program
@@ -56,6 +58,17 @@ def test_it_is_activated_by_its_socket_and_reports_readiness_and_life():
         # Left open and unread, its short queue would fill and block the daemon.
         manager.close()
         assert build(daemon, "activated").cache == "compiled"
+
+
+@pytest.mark.parametrize("scope", ["system", "user"])
+def test_a_reload_needs_only_a_shell(start_daemon, scope, tmp_path):
+    daemon = start_daemon("--toolkit", "none")
+    pid = str(daemon.process.pid)
+    words = shlex.split(" ".join(unit_values(f"{scope}/coopd.service", "ExecReload")))
+    # Any other program, such as procps's kill, may be missing.
+    assert Path(shutil.which(words[0])).samefile("/bin/sh")
+    run(*(word.replace("${MAINPID}", pid) for word in words), env={"PATH": str(tmp_path)})
+    wait_until(lambda: "reloaded" in daemon.log, "the reload", seconds=30)
 
 
 def allowed_calls(names):

@@ -110,6 +110,7 @@ def test_random_trees_agree_with_the_hosts_preprocessor(daemon, tmp_path, seed):
     source = """constexpr int order[] = {
     #include "a/x.h"
     };
-    __device__ constexpr long long fold() { long long all = 7; for (int n : order) all = all * 16 + n; return all; }
+    __device__ constexpr long long fold()
+    { long long all = 7; for (int n : order) all = all * 16 + n; return all; }
     constexpr long long VALUE = fold();"""
     assert value(daemon, source, *(header(*each) for each in texts.items())) == expected

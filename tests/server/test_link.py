@@ -279,4 +279,4 @@ def test_an_architectures_suffix_is_kept(daemon, arch):
     for code in (text, ptx(as_ptx)):
         assert ".text.k" in sections(link(daemon, code, arch=arch))
     beside = ptx(PTX_COMBINE.replace("8.0", "8.8").replace("sm_90", arch))
-    assert {"k", "total"} <= symbols(link(daemon, text + SUM_KERNEL, beside, **CUSTOM | {"arch": arch}))
+    assert {"k", "total"} <= symbols(link(daemon, SUM_KERNEL + text, beside, **CUSTOM | {"arch": arch}))

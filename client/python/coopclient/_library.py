@@ -74,8 +74,10 @@ _EXCEPTIONS: dict[int, type[Error]] = {
 def library() -> ctypes.CDLL:
     bundled = BUNDLED / "lib" / SONAME
     path = os.environ.get("COOP_LIBRARY") or (str(bundled) if bundled.exists() else SONAME)
-    # The first OpenSSL that a process loads serves all of it, and Python may need a newer one than ours.
-    importlib.import_module("ssl")
+    if path != str(bundled):
+        # Only the wheel's has an OpenSSL of its own. Any other shares the first that the process loads, and
+        # Python may need a newer one than the system's.
+        importlib.import_module("ssl")
     try:
         loaded = ctypes.CDLL(path)
     except OSError as error:

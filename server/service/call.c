@@ -162,7 +162,7 @@ static bool ask_packs(Call *call, const Survey *survey, const BuildSpec *spec)
         query_for(survey, spec->request, request_bundle_digest(spec->request, spec->arch, format), own);
     if (own)
         own->maker.free(&own->maker);
-    if (spec->request->kind == JOB_LINK)
+    if (spec->toolchain && spec->request->kind == JOB_LINK)
         query.linker = spec->toolchain->nvjitlink;
     call->lookup = (Lookup){query, .done = on_packs_asked, .scope = LOOKUP_IN_PACKS};
     return start_lookup(call);

@@ -39,7 +39,7 @@ static bool read_symbols(const cJSON *manifest, size_t count, const char **symbo
     const cJSON *list = coop_json_member(manifest, "primitives");
     const cJSON *primitive = cJSON_IsArray(list) ? list->child : NULL;
     for (size_t i = 0; i < count; i++, primitive = primitive->next) {
-        symbols[i] = coop_json_text(primitive, "symbol");
+        symbols[i] = primitive ? coop_json_text(primitive, "symbol") : NULL;
         if (!symbols[i] || !symbol_is_identifier(symbols[i]) || strlen(symbols[i]) > SYMBOL_MAX_LENGTH)
             return false;
     }

@@ -98,14 +98,14 @@ bool service_start(Service *service, uv_loop_t *loop, const Options *options, Me
     if (!(builders->cache = cache_new(loop, &options->cache, metrics, problem)))
         return false;
     PoolEvents events = {on_toolkit_changed, on_pool_settled, service};
-    const char *directory = options->cache.disk_size ? options->cache.directory : NULL;
     if (!(service->calls.aliases = calloc(1, sizeof(Aliases))) ||
         !(builders->pool = pool_new(loop, &options->pool, metrics, &events)) ||
         !(service->inventory = inventory_new(loop, options->toolkits, on_inventory_changed, service)))
         return coop_fail_memory(problem);
     service->calls.inventory = service->inventory;
-    service->warming =
-        warming_new(loop, options->warm, directory, service->inventory, pool_profiles(builders->pool));
+    WarmingConfig warming = {options->warm, options->cache.disk_size ? options->cache.directory : NULL,
+                             .hash_headers = options->cache.shared.url != NULL};
+    service->warming = warming_new(loop, &warming, service->inventory, pool_profiles(builders->pool));
     if (!service->warming)
         return coop_fail_memory(problem);
     return true;

@@ -29,6 +29,7 @@ struct Warming {
     Inventory *inventory;
     Profiles *profiles;
     bool by_default; /* there was no --warm */
+    bool hash_headers;
     WantedProfile wanted_list[MAX_WANTED];
     unsigned wanted_count;
     unsigned next;
@@ -224,6 +225,8 @@ void warming_advance(Warming *warming)
             return;
         start_profile(warming, &warming->wanted_list[warming->next]);
     }
+    if (warming->hash_headers && !inventory_need_headers(warming->inventory, HEADERS_OF_CUB))
+        return;
     warming->done = !warming->by_default || (warming->has_gpus && warming->has_history);
 }
 
@@ -232,15 +235,17 @@ bool warming_is_done(const Warming *warming)
     return warming->done;
 }
 
-Warming *warming_new(uv_loop_t *loop, const char *const *archs, const char *directory, Inventory *inventory,
-                     Profiles *profiles)
+Warming *warming_new(uv_loop_t *loop, const WarmingConfig *config, Inventory *inventory, Profiles *profiles)
 {
+    const char *const *archs = config->archs;
+    const char *directory = config->directory;
     Warming *warming = calloc(1, sizeof *warming);
     if (!warming)
         return NULL;
     warming->inventory = inventory;
     warming->profiles = profiles;
     warming->by_default = !archs[0];
+    warming->hash_headers = config->hash_headers;
     warming->directory = directory;
     for (WantedProfile wanted = {.implementation = IMPLEMENTATION_CUB}; *archs; archs++) {
         if (!arch_parse(*archs, &wanted.target.arch))

@@ -7,10 +7,14 @@
 
 typedef struct Warming Warming;
 
-/* `archs` are the values of --warm, up to a NULL. `directory` keeps the list of the profiles used last, and
- * may be NULL. */
-Warming *warming_new(uv_loop_t *loop, const char *const *archs, const char *directory, Inventory *inventory,
-                     Profiles *profiles);
+typedef struct WarmingConfig {
+    const char *const *archs; /* the values of --warm, up to a NULL */
+    const char *directory;    /* keeps the list of the profiles used last; may be NULL */
+    /* Also hash CUB's headers. A key needs their digest, which takes many times as long as a shared hit. */
+    bool hash_headers;
+} WarmingConfig;
+
+Warming *warming_new(uv_loop_t *loop, const WarmingConfig *config, Inventory *inventory, Profiles *profiles);
 /* False if a thread is stuck in the directory. */
 bool warming_free(Warming *warming);
 

@@ -74,7 +74,7 @@ def each_family():
                 partial(compile_plain, on_cub.source(op)),
                 lambda request=request: client.compile(novel(request)),
             )
-            path = f"New `{op}`, the {kind} op that gains least"
+            path = f"New `{op}`, the worst of {'our own' if kind == 'own' else 'the CUB'} ops"
             results[kind].append(Result(path, warm, PLAIN, plain, at_least=25 if kind == "own" else 5))
     for each in results.values():
         yield min(each, key=lambda result: result.ratio)

@@ -170,7 +170,7 @@ def memory():
     with Daemon("--warm", "none") as daemon:
         daemon.compile(HOT | {"implementation": "cub"})
         cub = profile_bytes(daemon) + os.stat(f"/proc/{zygotes(daemon)[0]}/fd/42").st_size
-    yield Result("Daemon, resident, beside its memory tier", after, "the limit", 30, at_most=1, unit="MB")
+    yield Result("Daemon, resident, less cached records", after, "the limit", 30, at_most=1, unit="MB")
     yield Result(
         "The same after a million hits and 2,000 compiles", after, "before", before, at_most=1.1, unit="MB"
     )

@@ -31,7 +31,7 @@ def test_the_most_specific_range_gives_a_types_quality(daemon, accept, expected)
 def test_several_accept_lines_are_one_list(daemon):
     lines = f"Accept: text/html\r\nAccept: {RECORD}\r\nHost:".encode()
     with dial(daemon, wire(SUM).replace(b"Host:", lines)) as client:
-        assert RECORD.encode() in client.recv(1000)
+        assert f"\r\nContent-Type: {RECORD}\r\n".encode() in client.recv(1000)
 
 
 def test_a_target_may_be_a_whole_url(start_daemon):

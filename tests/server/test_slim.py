@@ -37,12 +37,40 @@ def kernel_for(index, primitive):
     return f'extern "C" __global__ void k{index}(long long *p) {{ {primitive["symbol"]}({arguments}); }}\n'
 
 
-def machine_code(daemon, bundle):
+def linked(daemon, bundle, **fields):
     any_type = "struct Any { long long v; template <class T> __device__ operator T() { return (T)v; } };\n"
     planned = daemon.post("/v1/plan", bundle).json["primitives"]
     source = "#include <coop.h>\n" + any_type + "".join(kernel_for(*pair) for pair in enumerate(planned))
-    cubin = payload(daemon.post("/v1/link", link_request(source, **bundle)))
-    return {name: code for name, code in sections(cubin).items() if name.startswith(".text.")}
+    return payload(daemon.post("/v1/link", link_request(source, **bundle, **fields)))
+
+
+def machine_code(daemon, bundle):
+    parts = sections(linked(daemon, bundle))
+    return {name: code for name, code in parts.items() if name.startswith(".text.")}
+
+
+def data_flow(ptx):
+    """A kernel's lines, less its selects and sums, which stand in for their registers where those are used.
+
+    It is the same for two kernels that differ only in the order of those, and in their registers' numbers.
+    """
+    values, lines = {}, []
+    for line in ptx[ptx.index(".entry") :].splitlines():
+        pure = re.fullmatch(r"\s*((?:selp|add)\.\w+)\s+(%\w+),(.*)", line)
+        text = re.sub(r"%\w+", lambda name: values.get(name[0], name[0]), pure[1] + pure[3] if pure else line)
+        if pure:
+            values[pure[2]] = f"({hash((text, values.get(pure[2])))})"
+        else:
+            lines.append(text)
+    return lines
+
+
+def test_data_flow_tells_another_order_from_another_result():
+    def flow(first, second, stored):
+        return data_flow(f".entry\nadd.f32 %f3, {first};\nadd.f32 %f4, {second};\nst.f32 [%rd1], {stored};")
+
+    assert flow("%f1, 1", "%f2, 1", "%f3") == flow("%f2, 1", "%f1, 1", "%f4")
+    assert flow("%f1, 1", "%f2, 1", "%f3") != flow("%f2, 1", "%f1, 1", "%f3")
 
 
 def bundle_of(daemon, dtype):
@@ -78,7 +106,11 @@ def test_the_machine_code_is_the_same(start_daemon, tmp_path, toolkit):
         expected, got = at_once(lambda daemon, b=bundle: machine_code(daemon, b), (full, slim))
         # Most ops refuse complex numbers.
         assert len(expected) == len(bundle["primitives"]) > (10 if dtype == "complex64" else 25)
-        assert [bundle["primitives"][int(name[7:])] for name in expected if got[name] != expected[name]] == []
+        # The compiler may take a complex number's two parts in either order.
+        for name in (name for name in expected if got[name] != expected[name]):
+            alone = bundle | {"primitives": [bundle["primitives"][int(name[7:])]]}
+            ours, theirs = (data_flow(linked(each, alone, format="ptx").decode()) for each in (slim, full))
+            assert dtype == "complex64" and ours == theirs, alone
     assert slim.metric("coopd_pch_fallbacks_total") == 0, slim.log
 
 

@@ -1,5 +1,5 @@
 CLIENT_OBJECTS := $(call objects,$(call sources_under,client/lib))
-COOPCTL_OBJECTS := $(call objects,$(call sources_under,client/coopctl client/gpu))
+COOPCTL_OBJECTS := $(call objects,$(call sources_under,client/coopctl))
 CLIENT_LIBS := -lcurl $(PROTO_LIBS) -ldl
 CLIENT_SONAME := libcoopclient.so.0
 CLIENT_EXPORTS := client/lib/exports.map

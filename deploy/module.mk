@@ -19,6 +19,12 @@ for_systemd = $(call for_sed,$(subst %,%%,$(1)))
 PKG_CONFIG_VALUES = -e 's|@PREFIX@|$(call for_pkg_config,$(1))|; s|@LIBDIR@|$(call for_pkg_config,$(2))|' \
 	-e 's|@INCLUDEDIR@|$(call for_pkg_config,$(3))|' \
 	-e 's|@VERSION@|$(VERSION)|; s|@LIBS@|$(CLIENT_LIBS)|'
+# Writes the CMake package into LIBRARIES/cmake, with the way from there to INCLUDES: $(call,LIBRARIES,INCLUDES).
+CMAKE_PACKAGE = for name in Config ConfigVersion; do \
+	sed -e 's|@VERSION@|$(VERSION)|' \
+		-e "s|@INCLUDE_FROM_HERE@|$$(realpath -ms --relative-to="$(1)/cmake/coopclient" "$(2)" | sed 's/[&|]/\\&/g')|" \
+		deploy/coopclient$$name.cmake.in | \
+		install -D -m 644 /dev/stdin "$(1)/cmake/coopclient/coopclient$$name.cmake" || exit; done
 UNITS := system/coopd.service system/coopd.socket user/coopd.service user/coopd.socket
 MAN_PAGES := $(BUILD)/man/coopd.1 $(BUILD)/man/coopctl.1
 
@@ -33,6 +39,7 @@ install: all $(MAN_PAGES) ## install under PREFIX (/usr/local), staged in DESTDI
 	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" client/include/coopclient.h
 	sed $(call PKG_CONFIG_VALUES,$(PREFIX),$(LIBDIR),$(INCLUDEDIR)) deploy/coopclient.pc.in | \
 		install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/coopclient.pc"
+	$(call CMAKE_PACKAGE,$(DESTDIR)$(LIBDIR),$(DESTDIR)$(INCLUDEDIR))
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/coopd" LICENSE $(wildcard README.md CHANGELOG.md docs/*.md proto/openapi.yaml)
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/man/man1" $(MAN_PAGES)
 	install -D -m 644 systemd/sysusers.conf "$(DESTDIR)$(SYSUSERSDIR)/coopd.conf"
@@ -46,7 +53,7 @@ uninstall: ## remove what `make install` wrote
 		$(addprefix "$(DESTDIR)$(LIBDIR)"/,$(CLIENT_SONAME) libcoopclient.so libcoopclient.a pkgconfig/coopclient.pc) \
 		$(addprefix "$(DESTDIR)$(DATADIR)"/man/man1/,$(notdir $(MAN_PAGES))) \
 		$(addprefix "$(DESTDIR)$(SYSTEMDDIR)"/,$(UNITS)) "$(DESTDIR)$(SYSUSERSDIR)"/coopd.conf
-	rm -rf "$(DESTDIR)$(DATADIR)/doc/coopd"
+	rm -rf "$(DESTDIR)$(DATADIR)/doc/coopd" "$(DESTDIR)$(LIBDIR)/cmake/coopclient"
 
 # The relocatable folder
 
@@ -68,6 +75,8 @@ dist: all $(DIST_DAEMON_OBJECTS) ## build/dist, a folder that runs from anywhere
 	cp LICENSE "$(DIST)/licenses/coopd"
 	sed $(call PKG_CONFIG_VALUES,$${pcfiledir}/../..,$${prefix}/lib,$${prefix}/include) deploy/coopclient.pc.in \
 		> "$(DIST)/lib/pkgconfig/coopclient.pc"
+	$(call CMAKE_PACKAGE,$(DIST)/lib,$(DIST)/include)
+	$(if $(EXTENSION),$(OBJCOPY) --strip-unneeded $(EXTENSION) "$(DIST)/lib/$(notdir $(EXTENSION))")
 	deploy/bundle-libraries.sh "$(DIST)" $(patsubst -L%,%,$(filter -L%,$(LDFLAGS)))
 
 # The Debian package

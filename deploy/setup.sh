@@ -25,6 +25,9 @@ say() { echo "setup: $*" >&2; }
 has() { PATH=$PATH:/usr/sbin:/sbin command -v "$1" >/dev/null; }
 has_header() { cc -E -x c -include "$1" /dev/null >/dev/null 2>&1; }
 has_venv() { python3 -c 'import ensurepip' 2>/dev/null; }
+# The daemon reads kernels' names with its demangler.
+has_cxx_runtime() { [[ $(cc -print-file-name=libsupc++.a 2>/dev/null) == /* ]]; }
+has_python_headers() { [[ -e $(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>/dev/null)/Python.h ]]; }
 has_fuzzer() { compgen -G "$(clang -print-runtime-dir 2>/dev/null)/libclang_rt.fuzzer*" >/dev/null; }
 
 # Looks where the Makefile's CUDA_DIR does.
@@ -46,6 +49,7 @@ need() { "${@:2}" || missing+=("$1"); }
 
 find_missing_packages() {
     need gcc has cc
+    need g++ has_cxx_runtime
     need make has make
     need libc6-dev has_header stdio.h
     need libuv1-dev has_header uv.h
@@ -56,6 +60,7 @@ find_missing_packages() {
     need libhiredis-dev has_header hiredis/hiredis.h
     need libsystemd-dev has_header systemd/sd-daemon.h
     need libseccomp-dev has_header seccomp.h
+    need python3-dev has_python_headers
     if ((level >= 2)) || ! has_toolkit; then
         need python3-venv has_venv
         need ca-certificates has update-ca-certificates
@@ -63,6 +68,7 @@ find_missing_packages() {
     ((level >= 2)) || return 0
     need g++ has c++
     need pkg-config has pkg-config
+    need cmake has cmake
     need check has_header check.h
     need git has git
     need curl has curl

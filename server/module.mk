@@ -4,7 +4,7 @@ include server/primitives/module.mk
 include server/cache/shared/module.mk
 
 SERVER_SOURCES := $(filter-out server/main.c server/primitives/%,$(call sources_under,server))
-SERVER_LIBS := -luv -lmicrohttpd $(SHARED_LIBS) -lsystemd -lseccomp $(PROTO_LIBS) -ldl
+SERVER_LIBS := -luv -lmicrohttpd $(SHARED_LIBS) -lsystemd -lseccomp -l:libsupc++.a $(PROTO_LIBS) -ldl
 
 # Every key covers these, so that no change to them is answered from an earlier build's records. Only what cannot
 # shape a record is left out.

@@ -6,7 +6,7 @@ PYTEST = CUDA_HOME=$(CUDA_DIR) COOP_TEST_BUILD=$(BUILD) $(if $(SANITIZE),COOP_TE
 	-n $$(($(JOBS) + 1)) --dist loadgroup $(if $(SANITIZE),-m 'not compiler_bound')
 # How many states clang's analyser explores in a function. Its own default takes five times as long.
 ANALYSER_NODES ?= 12000
-TIDY_FLAGS = $(LANGUAGE) $(WARNINGS) -isystem $(CUDA_DIR)/include -DCUDA_DIR=\"\" \
+TIDY_FLAGS = $(LANGUAGE) $(WARNINGS) -isystem $(CUDA_DIR)/include -DCUDA_DIR=\"\" -isystem $(PYTHON_INCLUDE) \
 	-Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_NODES)
 tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 

@@ -20,11 +20,14 @@ static CoopError *send_one(const Destination *destination, const CoopRequest *re
                            int *primitive_count)
 {
     char path[32];
-    bool linking = request && coop_json_member(request->root, "inputs");
-    snprintf(path, sizeof path, "/v1/%s%s", linking ? "link" : "compile",
-             destination->pack ? "" : "?store=true");
+    const cJSON *root = request ? request->root : NULL;
+    const char *route = coop_json_member(root, "kernel")   ? "kernels"
+                        : coop_json_member(root, "inputs") ? "link"
+                                                           : "compile";
+    snprintf(path, sizeof path, "/v1/%s%s", route, destination->pack ? "" : "?store=true");
     AUTO_ARTIFACT CoopArtifact *artifact = NULL;
-    CoopError *error = client_post(destination->client, path, REPLY_RECORD, request, &artifact);
+    CoopError *error =
+        client_post(destination->client, (Call){path, .kind = REPLY_RECORD}, request, &artifact);
     if (error)
         return error;
     const CoopArtifactInfo *info = coop_artifact_info(artifact);
@@ -66,8 +69,8 @@ CoopError *delivery_confirm(const Destination *destination, const Delivery *deli
         char path[sizeof "/v1/shared/" + sizeof(CoopHex)];
         snprintf(path, sizeof path, "/v1/shared/%s", coop_digest_hex(key).text);
         AUTO_ARTIFACT CoopArtifact *artifact = NULL;
-        AUTO_ERROR CoopError *error =
-            client_call_for_artifact(destination->client, &(Call){path, NULL, REPLY_RECORD, key}, &artifact);
+        AUTO_ERROR CoopError *error = client_call_for_artifact(
+            destination->client, &(Call){path, NULL, REPLY_RECORD, .key = key}, &artifact);
         if (error && (error->status == COOP_ERROR_NOT_FOUND || error->status == COOP_ERROR_DAEMON))
             return error_new(COOP_ERROR_DAEMON, "not_shared", "it is not in the shared store: %.300s",
                              error->message);

@@ -1,7 +1,6 @@
 /* doctor: follows the way of a request, from the socket to a kernel's result, and says how to mend each step.
  */
 #include "client/coopctl/commands.h"
-#include "client/gpu/gpu.h"
 #include "client/lib/artifact.h"
 #include "client/lib/client.h"
 #include "client/lib/process.h"
@@ -23,7 +22,7 @@ typedef struct Doctor {
     cJSON *checks;
     cJSON *info;              /* NULL if no daemon answered */
     const Endpoint *endpoint; /* where `info` came from */
-    Gpu gpu;
+    const CoopGpuInfo *gpu;   /* or NULL */
 } Doctor;
 
 static const char KERNEL[] = "#include <coop.h>\n"
@@ -185,25 +184,24 @@ static void check_sandbox(Doctor *doctor)
 
 static void check_driver(Doctor *doctor)
 {
-    const Gpu *gpu = &doctor->gpu;
-    if (gpu->state == GPU_READY)
-        report(doctor, "driver", OK, NULL, "runs CUDA %u.%u on %s (%s)", gpu->driver.cuda.major,
-               gpu->driver.cuda.minor, gpu->name, gpu->arch);
-    else if (gpu->state == GPU_BROKEN)
+    AUTO_ERROR CoopError *error = NULL;
+    if (coop_gpu_for(NULL, 0, &doctor->gpu, &error) == COOP_OK)
+        report(doctor, "driver", OK, NULL, "runs CUDA %s on %s (%s)", doctor->gpu->driver, doctor->gpu->name,
+               doctor->gpu->arch);
+    else if (strcmp(error->code, "no_gpu") != 0)
         report(doctor, "driver", FAIL, "See whether nvidia-smi works; after a driver update, reboot.", "%s",
-               gpu->failure);
+               error->message);
     else
         report(doctor, "driver", SKIP,
                "Compiling needs no GPU, but each request must then name its \"arch\".", "no GPU here: %s",
-               gpu->failure);
+               error->message);
 }
 
 /* NULL, and reported, if the step fails. */
 static CoopArtifact *build(Doctor *doctor, bool linking)
 {
     AUTO_REQUEST CoopRequest *request = coop_request_new();
-    coop_request_set(request, COOP_BUNDLE, "arch",
-                     doctor->gpu.state == GPU_READY ? doctor->gpu.arch : "sm_90");
+    coop_request_set(request, COOP_BUNDLE, "arch", doctor->gpu ? doctor->gpu->arch : "sm_90");
     coop_request_set(request, COOP_BUNDLE, "dtype", "int32");
     coop_request_set_int(request, COOP_BUNDLE, "block_dim", THREADS);
     coop_request_set(request, coop_request_add(request, "inclusive_sum"), "symbol", "doctor_scan");
@@ -229,18 +227,23 @@ static CoopArtifact *build(Doctor *doctor, bool linking)
 
 static void check_kernel(Doctor *doctor, const CoopArtifact *cubin)
 {
-    Gpu *gpu = &doctor->gpu;
+    const CoopGpuInfo *gpu = doctor->gpu;
     int data[THREADS];
     for (int i = 0; i < THREADS; i++)
         data[i] = i + 1;
-    if (!gpu_run(gpu,
-                 &(GpuLaunch){coop_artifact_data(cubin, NULL), "doctor", 1, THREADS, data, sizeof data})) {
-        bool too_new = strtoul(coop_artifact_info(cubin)->nvrtc, NULL, 10) > gpu->driver.cuda.major;
+    CoopArgument argument = coop_host_array(data, "int32", THREADS);
+    CoopKernel *kernel = NULL;
+    AUTO_ERROR CoopError *error = NULL;
+    if (coop_kernel_open(cubin, "doctor", &kernel, &error) == COOP_OK)
+        coop_launch(kernel, &(CoopLaunch){.grid = {1, 1, 1}}, &argument, 1, &error);
+    coop_kernel_close(kernel);
+    if (error) {
+        bool too_new = strtoul(coop_artifact_info(cubin)->nvrtc, NULL, 10) > strtoul(gpu->driver, NULL, 10);
         report(doctor, "kernel", FAIL,
                too_new ? "The toolkit is newer than the driver: update the driver, or name an older toolkit "
                          "in COOPD_TOOLKIT."
                        : "See whether other CUDA programs run, and whether the GPU has free memory.",
-               "%s", gpu->failure);
+               "%s", error->message);
         return;
     }
     for (int i = 0; i < THREADS; i++) {
@@ -258,11 +261,10 @@ static void examine(Doctor *doctor)
 {
     check_endpoints(doctor);
     bool can_compile = doctor->info && check_toolkits(doctor);
-    doctor->gpu = gpu_open();
     check_driver(doctor);
     AUTO_ARTIFACT CoopArtifact *primitive = can_compile ? build(doctor, false) : NULL;
     AUTO_ARTIFACT CoopArtifact *cubin = primitive ? build(doctor, true) : NULL;
-    if (cubin && doctor->gpu.state == GPU_READY)
+    if (cubin && doctor->gpu)
         check_kernel(doctor, cubin);
     else
         report(doctor, "kernel", SKIP, NULL, "not run: %s", cubin ? "there is no GPU" : "none was built");

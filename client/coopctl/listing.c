@@ -95,6 +95,14 @@ CoopArtifact *listing_open(const Listing *listing, const ListedFile *file, const
 /* Such as "load,reduce,store int32 128x1x1", with the first primitive's dtype and block. */
 static void print_contents(FILE *out, const cJSON *manifest)
 {
+    if (coop_json_member(manifest, "kernel")) {
+        const cJSON *kernel = cJSON_GetArrayItem(coop_json_member(manifest, "kernels"), 0);
+        fputs(kernel ? "the kernel " : "a note about a kernel", out);
+        /* The name is its writer's text. */
+        for (const char *c = member_text(kernel, "name"); *c; c++)
+            fputc(*c >= ' ' && *c <= '~' ? *c : '?', out);
+        return;
+    }
     const cJSON *primitives = coop_json_member(manifest, "primitives");
     const cJSON *first = coop_json_member(cJSON_GetArrayItem(primitives, 0), "request");
     int shown = 0;

@@ -68,7 +68,8 @@ static CoopError *emit(Reader *reader, const CoopRequest *request)
 /* Emits the request once for each combination of the flags' values, from flag `index` on. */
 static CoopError *apply_flags(Reader *reader, CoopRequest *request, size_t index)
 {
-    if (index == reader->arguments->field_count)
+    /* A kernel is compiled already, so no field can change it. */
+    if (index == reader->arguments->field_count || coop_json_member(request->root, "kernel"))
         return emit(reader, request);
     const Field *field = &reader->arguments->fields[index];
     if (!field->value[strspn(field->value, ", \t")])

@@ -1,10 +1,9 @@
-/* A small JIT frontend: it asks coopd for a load, a sum and a store, compiles a kernel that only declares
- * them, links the two, and runs the result if there is a GPU. `make demo` runs it on an empty cache. */
-#include "client/gpu/gpu.h"
-
+/* A small JIT frontend: it asks coopd for a load, a sum and a store, has them linked into a kernel, and
+ * launches that if there is a GPU. `make demo` runs it on an empty cache.
+ *
+ *     cc demo.c $(pkg-config --cflags --libs coopclient)
+ */
 #include <coopclient.h>
-#include <nvJitLink.h>
-#include <nvrtc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -15,8 +14,8 @@ enum { THREADS = 128, ITEMS = 4, TILE = THREADS * ITEMS, BLOCKS = 8, CACHED_CALL
 static const char KERNEL[] = "#include <coop.h>\n"
                              "extern \"C\" __global__ void sum_of_others(int* data)\n"
                              "{\n"
-                             "    int* tile = data + blockIdx.x * blockDim.x * 4;\n"
-                             "    int items[4], total;\n"
+                             "    int* tile = data + blockIdx.x * COOP_THREADS * COOP_ITEMS;\n"
+                             "    int items[COOP_ITEMS], total;\n"
                              "    tile_load(tile, items);\n"
                              "    tile_sum(items, &total);\n"
                              "    for (int& item : items)\n"
@@ -24,44 +23,27 @@ static const char KERNEL[] = "#include <coop.h>\n"
                              "    tile_store(tile, items);\n"
                              "}\n";
 
-typedef struct Code {
-    char *bytes;
-    size_t size;
-} Code;
+static CoopError *error;
 
-static _Noreturn void die(const char *what, const char *why)
+static void check(CoopStatus status, const char *what)
 {
-    fprintf(stderr, "demo: %s: %s\n", what, why);
+    if (status == COOP_OK)
+        return;
+    fprintf(stderr, "demo: %s: %s\n%s", what, error->message, error->log);
     exit(EXIT_FAILURE);
-}
-
-static void *allocate(size_t size)
-{
-    void *memory = calloc(1, size + 1);
-    if (!memory)
-        die("allocating", "out of memory");
-    return memory;
 }
 
 static double now_ms(void)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    timespec_get(&now, TIME_UTC);
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-static CoopArtifact *get_primitives(CoopClient *client, const char *arch, const char *dtype)
+static CoopRequest *ask_for_primitives(const char *arch, const char *dtype)
 {
-    /* Naming the linker makes coopd choose a compiler whose output it can take. */
-    unsigned major = 0;
-    unsigned minor = 0;
-    char linker[24];
-    nvJitLinkVersion(&major, &minor);
-    snprintf(linker, sizeof linker, "%u.%u", major, minor);
-
     CoopRequest *request = coop_request_new();
     coop_request_set(request, COOP_BUNDLE, "arch", arch);
-    coop_request_set(request, COOP_BUNDLE, "linker", linker);
     coop_request_set(request, COOP_BUNDLE, "dtype", dtype);
     coop_request_set_int(request, COOP_BUNDLE, "block_dim", THREADS);
     coop_request_set_int(request, COOP_BUNDLE, "items_per_thread", ITEMS);
@@ -69,73 +51,35 @@ static CoopArtifact *get_primitives(CoopClient *client, const char *arch, const 
     coop_request_set(request, coop_request_add(request, "load"), "symbol", "tile_load");
     coop_request_set(request, coop_request_add(request, "sum"), "symbol", "tile_sum");
     coop_request_set(request, coop_request_add(request, "store"), "symbol", "tile_store");
-
-    CoopArtifact *artifact = NULL;
-    CoopError *error = NULL;
-    if (coop_compile(client, request, &artifact, &error) != COOP_OK)
-        die("asking coopd", error->message);
-    coop_request_free(request);
-    return artifact;
+    return request;
 }
 
+/* A frontend with a linker of its own would hand it the artifact's data, which is LTO-IR. */
 static void time_request(CoopClient *client, const char *arch, const char *dtype, int calls, const char *what)
 {
     CoopArtifact *artifact = NULL;
     double began = now_ms();
     for (int i = 0; i < calls; i++) {
         coop_artifact_free(artifact);
-        artifact = get_primitives(client, arch, dtype);
+        CoopRequest *request = ask_for_primitives(arch, dtype);
+        check(coop_compile(client, request, &artifact, &error), "asking coopd");
+        coop_request_free(request);
     }
     printf("%9.2f ms  %s (%s)\n", (now_ms() - began) / calls, what, coop_artifact_info(artifact)->cache);
     coop_artifact_free(artifact);
 }
 
-static Code compile_kernel(const CoopArtifactInfo *primitives)
+static CoopArtifact *link_kernel(CoopClient *client, const char *arch)
 {
-    char target[48];
-    snprintf(target, sizeof target, "--gpu-architecture=%s", primitives->arch);
-    const char *options[] = {target, "-dlto", "--relocatable-device-code=true"};
-    const char *header_name = "coop.h";
-    nvrtcProgram program = NULL;
-    if (nvrtcCreateProgram(&program, KERNEL, "demo.cu", 1, &primitives->header, &header_name) !=
-        NVRTC_SUCCESS)
-        die("compiling the kernel", "NVRTC did not start");
-
-    Code code = {0};
-    if (nvrtcCompileProgram(program, sizeof options / sizeof *options, options) != NVRTC_SUCCESS) {
-        nvrtcGetProgramLogSize(program, &code.size);
-        nvrtcGetProgramLog(program, code.bytes = allocate(code.size));
-        die("compiling the kernel", code.bytes);
-    }
-    if (nvrtcGetLTOIRSize(program, &code.size) != NVRTC_SUCCESS ||
-        nvrtcGetLTOIR(program, code.bytes = allocate(code.size)) != NVRTC_SUCCESS)
-        die("compiling the kernel", "NVRTC gave no LTO-IR");
-    nvrtcDestroyProgram(&program);
-    return code;
-}
-
-static Code link_kernel(Code kernel, const CoopArtifact *primitives)
-{
-    char target[48];
-    snprintf(target, sizeof target, "-arch=%s", coop_artifact_info(primitives)->arch);
-    const char *options[] = {target, "-lto", "-no-cache"};
-    nvJitLinkHandle linker = NULL;
-    if (nvJitLinkCreate(&linker, sizeof options / sizeof *options, options) != NVJITLINK_SUCCESS)
-        die("linking", "nvJitLink did not start");
-
+    double began = now_ms();
+    CoopRequest *request = ask_for_primitives(arch, "int32");
+    coop_request_add_input(request, "demo.cu", "cuda", KERNEL, sizeof KERNEL - 1);
+    CoopArtifact *cubin = NULL;
+    check(coop_link(client, request, &cubin, &error), "linking the kernel");
+    coop_request_free(request);
     size_t size = 0;
-    const void *ltoir = coop_artifact_data(primitives, &size);
-    Code cubin = {0};
-    if (nvJitLinkAddData(linker, NVJITLINK_INPUT_LTOIR, kernel.bytes, kernel.size, "kernel") ||
-        nvJitLinkAddData(linker, NVJITLINK_INPUT_LTOIR, ltoir, size, "primitives") ||
-        nvJitLinkComplete(linker) || nvJitLinkGetLinkedCubinSize(linker, &cubin.size) ||
-        nvJitLinkGetLinkedCubin(linker, cubin.bytes = allocate(cubin.size))) {
-        nvJitLinkGetErrorLogSize(linker, &size);
-        char *log = allocate(size);
-        nvJitLinkGetErrorLog(linker, log);
-        die("linking", log);
-    }
-    nvJitLinkDestroy(&linker);
+    coop_artifact_data(cubin, &size);
+    printf("%9.2f ms  compile a kernel, and link it to a cubin of %zu bytes\n\n", now_ms() - began, size);
     return cubin;
 }
 
@@ -144,51 +88,54 @@ static int input_at(int index)
     return index * 7919 % 1000 - 400;
 }
 
-static void run_kernel(Gpu *gpu, Code cubin)
+/* Returns how many results differ from the host's. */
+static int run_kernel(const CoopArtifact *cubin)
 {
     static int data[BLOCKS * TILE];
     int sums[BLOCKS] = {0};
     for (int i = 0; i < BLOCKS * TILE; i++)
         sums[i / TILE] += data[i] = input_at(i);
-    if (!gpu_run(gpu, &(GpuLaunch){cubin.bytes, "sum_of_others", BLOCKS, THREADS, data, sizeof data}))
-        die("running the kernel", gpu->failure);
+
+    CoopKernel *kernel = NULL;
+    check(coop_kernel_open(cubin, "sum_of_others", &kernel, &error), "finding the kernel");
+    CoopArgument argument = coop_host_array(data, "int32", sizeof data / sizeof *data);
+    CoopLaunch launch = {.grid = {BLOCKS, 1, 1}};
+    check(coop_launch(kernel, &launch, &argument, 1, &error), "running the kernel");
+    coop_kernel_close(kernel);
+
+    int wrong = 0;
     for (int i = 0; i < BLOCKS * TILE; i++)
-        if (data[i] != sums[i / TILE] - input_at(i))
-            die("running the kernel", "a result differs from the host's");
-    printf("Ran it on %s: all %d results are right.\n", gpu->name, BLOCKS * TILE);
+        wrong += data[i] != sums[i / TILE] - input_at(i);
+    return wrong;
 }
 
 int main(void)
 {
-    Gpu gpu = gpu_open();
-    const char *arch = gpu.state == GPU_READY ? gpu.arch : "sm_90";
+    const CoopGpuInfo *gpu = NULL;
+    CoopError *no_gpu = NULL;
+    const char *arch = coop_gpu_for(NULL, 0, &gpu, &no_gpu) == COOP_OK ? gpu->arch : "sm_90";
     CoopClient *client = NULL;
-    CoopError *error = NULL;
-    if (coop_client_open(NULL, &client, &error) != COOP_OK)
-        die("opening a client", error->message);
+    check(coop_client_open(NULL, &client, &error), "opening a client");
 
     printf("A load, a sum and a store, %d threads x %d items, for %s:\n\n", THREADS, ITEMS, arch);
     time_request(client, arch, "float32", 1, "cold: start coopd, and compile for float32");
     time_request(client, arch, "int32", 1, "warm: compile for int32");
     time_request(client, arch, "int32", CACHED_CALLS, "cached: ask for int32 again");
 
-    CoopArtifact *primitives = get_primitives(client, arch, "int32");
-    double began = now_ms();
-    Code kernel = compile_kernel(coop_artifact_info(primitives));
-    Code cubin = link_kernel(kernel, primitives);
-    printf("%9.2f ms  compile a kernel here, and link it to a cubin of %zu bytes\n\n", now_ms() - began,
-           cubin.size);
-    for (int i = 0; i < coop_artifact_info(primitives)->primitive_count; i++)
-        puts(coop_artifact_primitive(primitives, i)->declaration);
+    CoopArtifact *cubin = link_kernel(client, arch);
+    for (int i = 0; i < coop_artifact_info(cubin)->primitive_count; i++)
+        puts(coop_artifact_primitive(cubin, i)->declaration);
     putchar('\n');
 
-    if (gpu.state == GPU_READY)
-        run_kernel(&gpu, cubin);
+    int wrong = gpu ? run_kernel(cubin) : 0;
+    if (!gpu)
+        printf("Not run, as there is no usable GPU: %s\n", no_gpu->message);
+    else if (wrong)
+        printf("Ran it on %s: %d results are WRONG.\n", gpu->name, wrong);
     else
-        printf("Not run, as there is no usable GPU: %s\n", gpu.failure);
-    free(cubin.bytes);
-    free(kernel.bytes);
-    coop_artifact_free(primitives);
+        printf("Ran it on %s: all %d results are right.\n", gpu->name, BLOCKS * TILE);
+    coop_error_free(no_gpu);
+    coop_artifact_free(cubin);
     coop_client_close(client);
-    return EXIT_SUCCESS;
+    return wrong ? EXIT_FAILURE : EXIT_SUCCESS;
 }

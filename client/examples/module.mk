@@ -1,9 +1,11 @@
-$(BUILD)/obj/client/examples/%.o: CPPFLAGS += $(CUDA_CFLAGS)
+EXAMPLES := $(BUILD)/demo $(BUILD)/event_loop
 
-$(BUILD)/demo: $(call objects,client/examples/demo.c client/gpu/gpu.c proto/host/driver.c) $(BUILD)/libcoopclient.so
-	$(LINK) $(filter %.o,$^) -L$(BUILD) -lcoopclient -Wl,-rpath,'$$ORIGIN' $(CUDA_LIBS) -o $@
+$(BUILD)/event_loop: EXAMPLE_LIBS := -luv
 
-TEST_PROGRAMS += $(BUILD)/demo
+$(EXAMPLES): $(BUILD)/%: $(BUILD)/obj/client/examples/%.o $(BUILD)/libcoopclient.so
+	$(LINK) $< -L$(BUILD) -lcoopclient -Wl,-rpath,'$$ORIGIN' $(EXAMPLE_LIBS) -o $@
+
+TEST_PROGRAMS += $(EXAMPLES)
 
 .PHONY: demo run-demo
 

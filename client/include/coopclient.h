@@ -1,4 +1,5 @@
-/* libcoopclient: asks coopd for CUDA cooperative primitives, as LTO-IR to link into a kernel.
+/* libcoopclient: asks coopd for CUDA cooperative primitives, as LTO-IR to link into a kernel or as a
+ * whole kernel, and launches that.
  *
  *     CoopRequest *request = coop_request_new();
  *     coop_request_set(request, COOP_BUNDLE, "arch", "sm_90");
@@ -12,8 +13,9 @@
  * once, and on both sides of a fork. So may an artifact, and a request that is no longer being changed.
  * Outputs change only on success. Functions that free take NULL.
  *
- * The structs below are made by the library and are read-only. Later versions add members at their ends, and
- * values to CoopStatus. */
+ * CoopError and the structs that end in Info are made by the library and are read-only. Later versions add
+ * members at their ends, and values to CoopStatus. The other structs keep their sizes: begin each as zeros.
+ */
 #ifndef COOPCLIENT_H
 #define COOPCLIENT_H
 
@@ -27,6 +29,9 @@ extern "C" {
 typedef struct CoopClient CoopClient;
 typedef struct CoopRequest CoopRequest;
 typedef struct CoopArtifact CoopArtifact;
+typedef struct CoopQueue CoopQueue;
+typedef struct CoopKernel CoopKernel;
+typedef struct CoopClaim CoopClaim;
 
 /* The library's version, such as "0.1.0". */
 const char *coop_version(void);
@@ -46,7 +51,9 @@ typedef enum CoopStatus {
     COOP_ERROR_TOOLCHAIN = 9,   /* the daemon has no compiler, or none that the stated linker can take */
     COOP_ERROR_NOT_FOUND = 10,  /* no such key or route */
     COOP_ERROR_BUSY = 11,       /* the daemon's queue stayed full */
-    COOP_ERROR_DAEMON = 12      /* a fault in the daemon */
+    COOP_ERROR_DAEMON = 12,     /* a fault in the daemon */
+    COOP_ERROR_GPU = 13,        /* there is no GPU, or its driver refused */
+    COOP_ERROR_CANCELLED = 14   /* by coop_queue_cancel */
 } CoopStatus;
 
 /* A call that fails stores one of these in `*error`, unless `error` is NULL. No member is NULL. */
@@ -136,6 +143,36 @@ void coop_text_free(char *text);
 /* Ends the first daemon that answers on a unix socket, and waits until it has gone. Never starts one. */
 CoopStatus coop_stop(CoopClient *client, CoopError **error);
 
+/* ---- Calls that do not block ----
+ *
+ * A queue is for one thread at a time, and not for a forked child. Close it before its client. */
+
+typedef enum CoopRoute { COOP_ROUTE_COMPILE = 0, COOP_ROUTE_PLAN = 1, COOP_ROUTE_LINK = 2 } CoopRoute;
+
+/* Either the artifact or the error is set, and is the caller's to free. */
+typedef struct CoopCompletion {
+    uint64_t ticket;
+    void *context;
+    CoopStatus status;
+    CoopArtifact *artifact;
+    CoopError *error;
+} CoopCompletion;
+
+CoopStatus coop_queue_open(CoopClient *client, CoopQueue **queue, CoopError **error);
+/* Withdraws and forgets what has not been collected. */
+void coop_queue_close(CoopQueue *queue);
+/* Watch it for reading, and only that. It is readable when coop_queue_next has work to do. */
+int coop_queue_descriptor(const CoopQueue *queue);
+/* Copies the request. After COOP_OK it completes exactly once. `ticket` may be NULL. */
+CoopStatus coop_queue_submit(CoopQueue *queue, CoopRoute route, const CoopRequest *request, void *context,
+                             uint64_t *ticket, CoopError **error);
+/* Does the work that is due. Returns 1 with a completion, or 0 if there is none yet. Call it until it gives
+ * 0. */
+int coop_queue_next(CoopQueue *queue, CoopCompletion *completion);
+/* Returns 1 if the request will now complete with COOP_ERROR_CANCELLED, and 0 if it had its answer already.
+ */
+int coop_queue_cancel(CoopQueue *queue, uint64_t ticket);
+
 /* ---- Artifacts ----
  *
  * All that is read from an artifact lives as long as the artifact. A string that does not apply is "". */
@@ -161,6 +198,7 @@ typedef struct CoopArtifactInfo {
     int64_t exclusive_size, exclusive_align;
     /* The most registers a thread with which block_dim can be launched; -1 in a record that does not say. */
     int64_t max_registers;
+    int kernel_count; /* from coop_link */
 } CoopArtifactInfo;
 
 typedef struct CoopPrimitiveInfo {
@@ -192,14 +230,133 @@ typedef struct CoopExternInfo {
     const char *declaration;
 } CoopExternInfo;
 
+typedef struct CoopKernelInfo {
+    const char *name; /* as C++ writes it, such as "scale<3>" */
+    const char *symbol;
+    int param_count;
+    unsigned block_dim[3], cluster_dim[3];        /* that it must be launched with; zeros for any */
+    int64_t registers, local_bytes, shared_bytes; /* -1 where the record does not say */
+    int64_t dynamic_shared_bytes;                 /* a launch has at least these */
+} CoopKernelInfo;
+
+typedef struct CoopKernelParamInfo {
+    const char *name;
+    const char *type; /* such as "float const*" */
+    const char
+        *dtype; /* of the value, or of what it points to: a number's, "void", "opaque", or "" if unknown */
+    int64_t size;
+    int pointer;
+    int written; /* the kernel may write to what it points to */
+    int state;   /* that is a look-back's state, which a launch zeroes */
+} CoopKernelParamInfo;
+
 /* The LTO-IR, PTX, source or cubin. It is aligned to 8, and followed by a NUL that `*size` does not count. */
 const void *coop_artifact_data(const CoopArtifact *artifact, size_t *size);
 const CoopArtifactInfo *coop_artifact_info(const CoopArtifact *artifact);
-/* These three return NULL for an index out of range. */
+/* These four return NULL for an index out of range. */
 const CoopPrimitiveInfo *coop_artifact_primitive(const CoopArtifact *artifact, int primitive);
 const CoopParamInfo *coop_artifact_param(const CoopArtifact *artifact, int primitive, int param);
 const CoopExternInfo *coop_artifact_extern(const CoopArtifact *artifact, int index);
+const CoopKernelInfo *coop_artifact_kernel(const CoopArtifact *artifact, int kernel);
 void coop_artifact_free(CoopArtifact *artifact);
+
+/* ---- Launching ----
+ *
+ * NVIDIA's driver is loaded by the first call that needs a GPU. Many threads may launch one kernel at once.
+ */
+
+typedef enum CoopArgumentKind {
+    COOP_ARGUMENT_INTEGER = 1,   /* `integer`; for a pointer, an address that nothing checks */
+    COOP_ARGUMENT_UNSIGNED = 2,  /* the same bits, as uint64_t */
+    COOP_ARGUMENT_REAL = 3,      /* `real`, and `imaginary` */
+    COOP_ARGUMENT_ARRAY = 4,     /* in memory that a GPU can reach */
+    COOP_ARGUMENT_HOST_ARRAY = 5 /* copied to the GPU, and back if it is written; or the bytes of a struct */
+} CoopArgumentKind;
+
+/* CU_STREAM_LEGACY, since here NULL means that no stream is stated. */
+#define COOP_DEFAULT_STREAM ((void *)1)
+
+typedef struct CoopArgument {
+    CoopArgumentKind kind;
+    const char *dtype; /* of an array's items, such as "float32". A number needs one only to fill a struct */
+    int64_t integer;
+    double real, imaginary;
+
+    void *data;
+    int64_t count;          /* the items of an array that has no `shape` */
+    int64_t item_size;      /* needed only for a dtype that is no number */
+    const int64_t *shape;   /* of `rank` axes, or NULL */
+    const int64_t *strides; /* in bytes, or NULL for row-major order */
+    int rank;
+    int is_read_only;
+    int has_device, device; /* its GPU, if the caller knows it */
+    void *stream;           /* the CUstream on which its owner is working, or NULL */
+    void *reserved[2];
+} CoopArgument;
+
+typedef struct CoopLaunch {
+    unsigned grid[3];    /* with a first size of 0 the arguments are checked, and nothing runs */
+    unsigned block[3];   /* zeros for the kernel's own */
+    unsigned cluster[3]; /* likewise */
+    int is_cooperative;  /* all blocks run at once, so that the grid can synchronise */
+    size_t shared_bytes; /* dynamic */
+    void *stream;        /* a CUstream, or NULL for that of the arrays */
+    void *reserved[4];
+} CoopLaunch;
+
+typedef struct CoopGpuInfo {
+    int device; /* the driver's ordinal */
+    const char *name;
+    const char *arch;
+    const char *driver; /* the newest CUDA that it runs, such as "13.0" */
+} CoopGpuInfo;
+
+CoopArgument coop_integer(int64_t value);
+CoopArgument coop_real(double value);
+CoopArgument coop_array(const void *data, const char *dtype, int64_t count);
+CoopArgument coop_host_array(const void *data, const char *dtype, int64_t count);
+
+/* The GPU that a launch on these arguments goes to. With none it is the current context's, or the first. */
+CoopStatus coop_gpu_for(const CoopArgument *arguments, int count, const CoopGpuInfo **gpu, CoopError **error);
+
+/* By its name, its symbol, or one of the link's name_expressions. The artifact may be freed before it. */
+CoopStatus coop_kernel_open(const CoopArtifact *artifact, const char *name, CoopKernel **kernel,
+                            CoopError **error);
+void coop_kernel_close(CoopKernel *kernel);
+const CoopKernelInfo *coop_kernel_info(const CoopKernel *kernel);
+/* NULL for an index out of range. */
+const CoopKernelParamInfo *coop_kernel_param(const CoopKernel *kernel, int param);
+
+/* Converts each argument as C would, or refuses it. It returns once the kernel is queued; with a host array,
+ * once it has run. */
+CoopStatus coop_launch(CoopKernel *kernel, const CoopLaunch *launch, const CoopArgument *arguments, int count,
+                       CoopError **error);
+/* Loads it on that GPU now, as its first launch there would, and gives the CUfunction unless `function` is
+ * NULL. */
+CoopStatus coop_kernel_load(CoopKernel *kernel, int device, void **function, CoopError **error);
+/* The CUlibrary that the artifact's kernels run from, in which to find their variables. */
+CoopStatus coop_artifact_load(CoopArtifact *artifact, void **library, CoopError **error);
+/* Why a kernel from coop_launch has trapped, or NULL if none has said. Valid until this thread's next call.
+ */
+const char *coop_last_trap(void);
+
+/* ---- Kernels that a frontend compiles itself ----
+ *
+ * `name` is 64 hex digits: a digest of all that the code depends on. A caller is given only what it has
+ * stored. */
+
+/* From a cubin, and a manifest in JSON with its "arch" and its "kernels". With "format": "ptx", from PTX. */
+CoopStatus coop_artifact_new(const char *manifest, const void *data, size_t size, CoopArtifact **artifact,
+                             CoopError **error);
+/* With a NULL `claim` a miss is COOP_ERROR_NOT_FOUND. Otherwise the call waits while another process compiles
+ * the kernel, and sets one of the two, and the other to NULL. With the claim, compile, store, and then free
+ * it. */
+CoopStatus coop_fetch_kernel(CoopClient *client, const char *name, CoopArtifact **artifact, CoopClaim **claim,
+                             CoopError **error);
+CoopStatus coop_store_kernel(CoopClient *client, const char *name, const CoopArtifact *artifact,
+                             CoopError **error);
+/* If nothing was stored, the next process that waits gets the claim. So it does if this one dies. */
+void coop_claim_free(CoopClaim *claim);
 
 #ifdef __cplusplus
 }

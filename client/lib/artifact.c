@@ -1,6 +1,6 @@
 #include "client/lib/artifact.h"
 
-#include "proto/fields.h"
+#include "client/lib/manifest.h"
 #include "proto/utf8.h"
 
 #include <stdio.h>
@@ -14,43 +14,17 @@ typedef struct Primitive {
 /* The strings of the public structs point into `manifest`. */
 struct CoopArtifact {
     CoopArtifactInfo info;
-    CoopRecord *record; /* or NULL, and then `plan` is set */
+    atomic_uint references; /* its owner's, and one for each open kernel */
+    CoopRecord *record;     /* or NULL, and then `plan` is set */
     char *plan;
     cJSON *manifest;
     Primitive *primitives;
     CoopExternInfo *externs;
+    Signature *kernels;
+    Module module;
     char *endpoint;
     char cache[16];
 };
-
-static const char *text_of(const cJSON *object, const char *name)
-{
-    const char *text = coop_json_text(object, name);
-    return text ? text : "";
-}
-
-static int64_t count_in(const cJSON *value)
-{
-    int64_t count = -1;
-    return coop_value_integer(value, &count) && count >= 0 ? count : -1;
-}
-
-static int64_t count_of(const cJSON *object, const char *name)
-{
-    return count_in(coop_json_member(object, name));
-}
-
-static const cJSON *list_of(const cJSON *object, const char *name)
-{
-    const cJSON *member = coop_json_member(object, name);
-    return cJSON_IsArray(member) ? member : NULL;
-}
-
-/* Zeroed room for each element of `list`; NULL only without memory. */
-static void *room_for(const cJSON *list, size_t size)
-{
-    return calloc((size_t)cJSON_GetArraySize(list) + 1, size);
-}
 
 static bool read_primitive(const cJSON *json, Primitive *primitive)
 {
@@ -59,30 +33,31 @@ static bool read_primitive(const cJSON *json, Primitive *primitive)
     /* Records that do not say are from before there was any other. */
     const char *implementation = coop_json_text(json, "implementation");
     primitive->info = (CoopPrimitiveInfo){
-        .op = text_of(coop_json_member(json, "request"), "op"),
-        .symbol = text_of(json, "symbol"),
-        .declaration = text_of(json, "declaration"),
-        .sync = text_of(json, "sync"),
-        .storage_owner = text_of(storage, "owner"),
-        .storage_scope = text_of(storage, "scope"),
-        .storage_size = count_of(storage, "size"),
-        .storage_align = count_of(storage, "align"),
-        .storage_instances = count_of(storage, "instances"),
+        .op = manifest_text(coop_json_member(json, "request"), "op"),
+        .symbol = manifest_text(json, "symbol"),
+        .declaration = manifest_text(json, "declaration"),
+        .sync = manifest_text(json, "sync"),
+        .storage_owner = manifest_text(storage, "owner"),
+        .storage_scope = manifest_text(storage, "scope"),
+        .storage_size = manifest_count(storage, "size"),
+        .storage_align = manifest_count(storage, "align"),
+        .storage_instances = manifest_count(storage, "instances"),
         .exclusive_offset = -1,
         .implementation = implementation ? implementation : "cub",
-        .state_bytes = count_of(state, "bytes"),
-        .state_bytes_per_tile = count_of(state, "bytes_per_tile"),
+        .state_bytes = manifest_count(state, "bytes"),
+        .state_bytes_per_tile = manifest_count(state, "bytes_per_tile"),
     };
-    const cJSON *params = list_of(json, "params");
-    if (!(primitive->params = room_for(params, sizeof *primitive->params)))
+    const cJSON *params = manifest_list(json, "params");
+    if (!(primitive->params = manifest_room_for(params, sizeof *primitive->params)))
         return false;
     const cJSON *param = NULL;
     cJSON_ArrayForEach (param, params) {
         primitive->params[primitive->info.param_count++] = (CoopParamInfo){
-            .name = text_of(param, "name"),
-            .dtype = cJSON_IsObject(coop_json_member(param, "dtype")) ? "opaque" : text_of(param, "dtype"),
-            .direction = text_of(param, "direction"),
-            .count = count_of(param, "count"),
+            .name = manifest_text(param, "name"),
+            .dtype =
+                cJSON_IsObject(coop_json_member(param, "dtype")) ? "opaque" : manifest_text(param, "dtype"),
+            .direction = manifest_text(param, "direction"),
+            .count = manifest_count(param, "count"),
             .pointer = cJSON_IsTrue(coop_json_member(param, "pointer")),
         };
     }
@@ -91,8 +66,8 @@ static bool read_primitive(const cJSON *json, Primitive *primitive)
 
 static bool read_primitives(CoopArtifact *artifact, const cJSON *offsets)
 {
-    const cJSON *primitives = list_of(artifact->manifest, "primitives");
-    if (!(artifact->primitives = room_for(primitives, sizeof *artifact->primitives)))
+    const cJSON *primitives = manifest_list(artifact->manifest, "primitives");
+    if (!(artifact->primitives = manifest_room_for(primitives, sizeof *artifact->primitives)))
         return false;
     const cJSON *offset = offsets ? offsets->child : NULL;
     const cJSON *json = NULL;
@@ -101,7 +76,7 @@ static bool read_primitives(CoopArtifact *artifact, const cJSON *offsets)
         if (!read_primitive(json, primitive))
             return false;
         if (offset && strcmp(primitive->info.storage_owner, "caller") == 0) {
-            primitive->info.exclusive_offset = count_in(offset);
+            primitive->info.exclusive_offset = manifest_count_in(offset);
             offset = offset->next;
         }
     }
@@ -110,13 +85,25 @@ static bool read_primitives(CoopArtifact *artifact, const cJSON *offsets)
 
 static bool read_externs(CoopArtifact *artifact)
 {
-    const cJSON *externs = list_of(artifact->manifest, "externs");
-    if (!(artifact->externs = room_for(externs, sizeof *artifact->externs)))
+    const cJSON *externs = manifest_list(artifact->manifest, "externs");
+    if (!(artifact->externs = manifest_room_for(externs, sizeof *artifact->externs)))
         return false;
     const cJSON *json = NULL;
     cJSON_ArrayForEach (json, externs)
         artifact->externs[artifact->info.extern_count++] =
-            (CoopExternInfo){text_of(json, "symbol"), text_of(json, "declaration")};
+            (CoopExternInfo){manifest_text(json, "symbol"), manifest_text(json, "declaration")};
+    return true;
+}
+
+static bool read_kernels(CoopArtifact *artifact)
+{
+    const cJSON *kernels = manifest_list(artifact->manifest, "kernels");
+    if (!(artifact->kernels = manifest_room_for(kernels, sizeof *artifact->kernels)))
+        return false;
+    const cJSON *json = NULL;
+    cJSON_ArrayForEach (json, kernels)
+        if (!signature_read(artifact->manifest, json, &artifact->kernels[artifact->info.kernel_count++]))
+            return false;
     return true;
 }
 
@@ -128,26 +115,27 @@ static bool describe(CoopArtifact *artifact, const char *text)
     const cJSON *overlaid = coop_json_member(layouts, "shared");
     const cJSON *exclusive = coop_json_member(layouts, "exclusive");
     artifact->info = (CoopArtifactInfo){
-        .key = text_of(manifest, "key"),
-        .format = text_of(manifest, "format"),
-        .arch = text_of(manifest, "arch"),
-        .abi = text_of(manifest, "abi"),
-        .nvrtc = text_of(toolchain, "nvrtc"),
-        .cccl = text_of(toolchain, "cccl"),
-        .header = text_of(manifest, "header"),
-        .source = text_of(manifest, "source"),
-        .log = text_of(manifest, "log"),
+        .key = manifest_text(manifest, "key"),
+        .format = manifest_text(manifest, "format"),
+        .arch = manifest_text(manifest, "arch"),
+        .abi = manifest_text(manifest, "abi"),
+        .nvrtc = manifest_text(toolchain, "nvrtc"),
+        .cccl = manifest_text(toolchain, "cccl"),
+        .header = manifest_text(manifest, "header"),
+        .source = manifest_text(manifest, "source"),
+        .log = manifest_text(manifest, "log"),
         .cache = artifact->cache,
         .endpoint = "",
         .manifest = text,
-        .shared_bytes = count_of(manifest, "shared_bytes"),
-        .overlaid_size = count_of(overlaid, "size"),
-        .overlaid_align = count_of(overlaid, "align"),
-        .exclusive_size = count_of(exclusive, "size"),
-        .exclusive_align = count_of(exclusive, "align"),
-        .max_registers = count_of(manifest, "max_registers"),
+        .shared_bytes = manifest_count(manifest, "shared_bytes"),
+        .overlaid_size = manifest_count(overlaid, "size"),
+        .overlaid_align = manifest_count(overlaid, "align"),
+        .exclusive_size = manifest_count(exclusive, "size"),
+        .exclusive_align = manifest_count(exclusive, "align"),
+        .max_registers = manifest_count(manifest, "max_registers"),
     };
-    return read_primitives(artifact, list_of(exclusive, "offsets")) && read_externs(artifact);
+    return read_primitives(artifact, manifest_list(exclusive, "offsets")) && read_externs(artifact) &&
+           read_kernels(artifact);
 }
 
 static const char *find_damage(const CoopArtifact *artifact)
@@ -169,6 +157,7 @@ static CoopArtifact *read_manifest(CoopRecord *record, const char *text, size_t 
     AUTO_ARTIFACT CoopArtifact *artifact = calloc(1, sizeof *artifact);
     if (!artifact)
         return NULL;
+    artifact->references = 1;
     artifact->record = record ? coop_record_ref(record) : NULL;
 
     CoopProblem problem = {0};
@@ -191,6 +180,69 @@ CoopArtifact *artifact_from_plan(CoopBytes *manifest, const char **damage)
     if (artifact)
         artifact->plan = coop_bytes_take(manifest);
     return artifact;
+}
+
+/* It has the form of a record, with a key that follows from its contents. */
+static CoopRecord *make_record(const cJSON *given, const char *text, const void *data, size_t size)
+{
+    CoopIdentity identity = {coop_digest(text, strlen(text)), .build = coop_digest(data, size)};
+    CoopDigest key = coop_identity_key(&identity);
+    AUTO_JSON_WRITER CoopJsonWriter json = {.root = cJSON_Duplicate(given, true)};
+    cJSON_DeleteItemFromObjectCaseSensitive(json.root, "key");
+    coop_json_string(&json, json.root, "key", coop_digest_hex(&key).text);
+    if (!cJSON_HasObjectItem(json.root, "format"))
+        coop_json_string(&json, json.root, "format", "cubin");
+    AUTO_FREE char *manifest = coop_json_print(&json);
+    return manifest ? coop_record_new(&identity, manifest, data, size) : NULL;
+}
+
+CoopStatus coop_artifact_new(const char *manifest, const void *data, size_t size, CoopArtifact **artifact,
+                             CoopError **error)
+{
+    if (!manifest || (size && !data) || !artifact)
+        return error_deliver(
+            error_argument("coop_artifact_new needs a manifest, its code, and a place for the artifact"),
+            error);
+    CoopProblem problem = {0};
+    AUTO_JSON cJSON *given = coop_json_parse(manifest, strlen(manifest), &problem);
+    if (!given)
+        return error_deliver(error_from_problem(&problem), error);
+    if (!cJSON_IsObject(given) || size > COOP_RECORD_MAX_SIZE / 2)
+        return error_deliver(error_argument("a manifest is a JSON object, and its code may have %d MiB",
+                                            COOP_RECORD_MAX_SIZE >> 21),
+                             error);
+    AUTO_RECORD CoopRecord *record = make_record(given, manifest, size ? data : "", size);
+    const char *damage = NULL;
+    CoopArtifact *made = record ? artifact_from_record(record, &damage) : NULL;
+    if (!made)
+        return error_deliver(
+            damage ? error_argument("the artifact cannot be made: %s", damage) : error_memory(), error);
+    *artifact = made;
+    return COOP_OK;
+}
+
+CoopArtifact *artifact_ref(const CoopArtifact *artifact)
+{
+    CoopArtifact *shared = (CoopArtifact *)artifact;
+    shared->references++;
+    return shared;
+}
+
+Module *artifact_module(CoopArtifact *artifact)
+{
+    return &artifact->module;
+}
+
+const Signature *artifact_signature(const CoopArtifact *artifact, int kernel)
+{
+    return artifact && kernel >= 0 && kernel < artifact->info.kernel_count ? &artifact->kernels[kernel]
+                                                                           : NULL;
+}
+
+const CoopKernelInfo *coop_artifact_kernel(const CoopArtifact *artifact, int kernel)
+{
+    const Signature *signature = artifact_signature(artifact, kernel);
+    return signature ? &signature->info : NULL;
 }
 
 bool artifact_set_origin(CoopArtifact *artifact, const char *endpoint, const char *cache)
@@ -244,8 +296,12 @@ const CoopExternInfo *coop_artifact_extern(const CoopArtifact *artifact, int ind
 
 void coop_artifact_free(CoopArtifact *artifact)
 {
-    if (!artifact)
+    if (!artifact || --artifact->references > 0)
         return;
+    module_clear(&artifact->module);
+    for (int i = 0; i < artifact->info.kernel_count; i++)
+        free(artifact->kernels[i].params);
+    free(artifact->kernels);
     for (int i = 0; i < artifact->info.primitive_count; i++)
         free(artifact->primitives[i].params);
     free(artifact->primitives);

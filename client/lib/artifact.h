@@ -1,7 +1,7 @@
 /* An artifact: a record or a plan, with its manifest read into the public structs. */
 #pragma once
 
-#include "proto/json.h"
+#include "client/lib/launch/kernel.h"
 #include "proto/record.h"
 
 #include <coopclient.h>
@@ -19,4 +19,10 @@ bool artifact_set_origin(CoopArtifact *artifact, const char *endpoint, const cha
 /* NULL for a plan. */
 const CoopRecord *artifact_record(const CoopArtifact *artifact);
 const cJSON *artifact_manifest(const CoopArtifact *artifact);
+/* NULL for an index out of range. */
+const Signature *artifact_signature(const CoopArtifact *artifact, int kernel);
+Module *artifact_module(CoopArtifact *artifact);
+
+/* For a kernel, which may outlast the owner's use of it. coop_artifact_free gives it back. */
+CoopArtifact *artifact_ref(const CoopArtifact *artifact);
 void artifact_release(CoopArtifact **artifact);

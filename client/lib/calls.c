@@ -22,12 +22,18 @@ CoopError *client_call_for_artifact(CoopClient *client, const Call *call, CoopAr
     return error;
 }
 
-CoopError *client_post(CoopClient *client, const char *path, ReplyKind kind, const CoopRequest *request,
-                       CoopArtifact **artifact)
+const Call client_routes[] = {
+    [COOP_ROUTE_COMPILE] = {"/v1/compile", .kind = REPLY_RECORD},
+    [COOP_ROUTE_PLAN] = {"/v1/plan", .kind = REPLY_PLAN},
+    [COOP_ROUTE_LINK] = {"/v1/link", .kind = REPLY_RECORD},
+};
+
+CoopError *client_post(CoopClient *client, Call call, const CoopRequest *request, CoopArtifact **artifact)
 {
     AUTO_FREE char *body = NULL;
     CoopError *error = request_print(request, &body);
-    if (error || (error = client_call_for_artifact(client, &(Call){path, body, kind, NULL}, artifact)))
+    call.body = body;
+    if (error || (error = client_call_for_artifact(client, &call, artifact)))
         return error;
     trace_note(&client->trace, request, coop_artifact_info(*artifact)->arch);
     return NULL;
@@ -36,19 +42,19 @@ CoopError *client_post(CoopClient *client, const char *path, ReplyKind kind, con
 CoopStatus coop_compile(CoopClient *client, const CoopRequest *request, CoopArtifact **artifact,
                         CoopError **error)
 {
-    return error_deliver(client_post(client, "/v1/compile", REPLY_RECORD, request, artifact), error);
+    return error_deliver(client_post(client, client_routes[COOP_ROUTE_COMPILE], request, artifact), error);
 }
 
 CoopStatus coop_plan(CoopClient *client, const CoopRequest *request, CoopArtifact **artifact,
                      CoopError **error)
 {
-    return error_deliver(client_post(client, "/v1/plan", REPLY_PLAN, request, artifact), error);
+    return error_deliver(client_post(client, client_routes[COOP_ROUTE_PLAN], request, artifact), error);
 }
 
 CoopStatus coop_link(CoopClient *client, const CoopRequest *request, CoopArtifact **artifact,
                      CoopError **error)
 {
-    return error_deliver(client_post(client, "/v1/link", REPLY_RECORD, request, artifact), error);
+    return error_deliver(client_post(client, client_routes[COOP_ROUTE_LINK], request, artifact), error);
 }
 
 CoopStatus coop_fetch(CoopClient *client, const char *key, CoopArtifact **artifact, CoopError **error)
@@ -59,7 +65,7 @@ CoopStatus coop_fetch(CoopClient *client, const char *key, CoopArtifact **artifa
     char path[sizeof "/v1/artifacts/" + sizeof(CoopHex)];
     snprintf(path, sizeof path, "/v1/artifacts/%s", coop_digest_hex(&digest).text);
     return error_deliver(
-        client_call_for_artifact(client, &(Call){path, NULL, REPLY_RECORD, &digest}, artifact), error);
+        client_call_for_artifact(client, &(Call){path, NULL, REPLY_RECORD, .key = &digest}, artifact), error);
 }
 
 static bool is_route(const char *path)
@@ -76,7 +82,7 @@ CoopStatus coop_get(CoopClient *client, const char *path, char **text, CoopError
         return error_deliver(
             error_argument("coop_get needs a route such as \"/v1/info\", and a place for its text"), error);
     AUTO_ANSWER Answer answer = {0};
-    CoopError *failure = client_call(client, &(Call){path, NULL, REPLY_TEXT, NULL}, &answer);
+    CoopError *failure = client_call(client, &(Call){path, NULL, .kind = REPLY_TEXT}, &answer);
     if (!failure)
         *text = coop_bytes_take(&answer.reply.body);
     return error_deliver(failure, error);
@@ -89,7 +95,7 @@ void coop_text_free(char *text)
 
 static CoopError *stop_endpoint(const Settings *settings, Endpoint *endpoint)
 {
-    static const Call shutdown = {"/v1/shutdown", "", REPLY_TEXT, NULL};
+    static const Call shutdown = {"/v1/shutdown", "", .kind = REPLY_TEXT};
     int64_t deadline = process_now_ms() + settings->timeout_ms;
     struct stat before = {0};
     stat(endpoint->socket, &before);

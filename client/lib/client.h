@@ -1,4 +1,4 @@
-/* A client, and how a call finds the endpoint that will answer it. */
+/* A client, and the calls that block until an endpoint has answered. */
 #pragma once
 
 #include "client/lib/http.h"
@@ -18,6 +18,9 @@ typedef struct Answer {
     CoopArtifact *artifact; /* set on success, unless the call is for text */
 } Answer;
 
+/* By CoopRoute, each without its body. */
+extern const Call client_routes[];
+
 #define AUTO_ANSWER AUTO(answer_clear)
 void answer_clear(Answer *answer);
 
@@ -25,6 +28,5 @@ void answer_clear(Answer *answer);
 CoopError *client_call(CoopClient *client, const Call *call, Answer *answer);
 CoopError *client_call_for_artifact(CoopClient *client, const Call *call, CoopArtifact **artifact);
 /* Sends the request, and notes it in the trace. */
-CoopError *client_post(CoopClient *client, const char *path, ReplyKind kind, const CoopRequest *request,
-                       CoopArtifact **artifact);
+CoopError *client_post(CoopClient *client, Call call, const CoopRequest *request, CoopArtifact **artifact);
 void client_release(CoopClient **client);

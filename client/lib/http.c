@@ -4,7 +4,6 @@
 #include "proto/host/authorities.h"
 #include "proto/host/locations.h"
 
-#include <curl/curl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -19,6 +18,7 @@ enum {
 struct Connection {
     Connection *next;
     unsigned generation; /* of the process that made it */
+    const Endpoint *endpoint;
     CURL *curl;
     struct curl_slist *record_headers;
     struct curl_slist *text_headers;
@@ -115,15 +115,29 @@ static bool configure(Connection *connection, const Endpoint *endpoint, const Se
            SET(TCP_KEEPINTVL, (long)KEEPALIVE_SECONDS) && (!secure || set_authorities(connection, settings));
 }
 
-static void connection_free(Connection *connection)
+static void push(Connection **list, Connection *connection)
 {
+    connection->next = *list;
+    *list = connection;
+}
+
+void http_close(Connection *connection)
+{
+    if (!connection)
+        return;
+    if (connection->generation != process_generation()) {
+        process_lock();
+        push(&inherited, connection);
+        process_unlock();
+        return;
+    }
     curl_easy_cleanup(connection->curl);
     curl_slist_free_all(connection->record_headers);
     curl_slist_free_all(connection->text_headers);
     free(connection);
 }
 
-static Connection *connection_new(const Endpoint *endpoint, const Settings *settings)
+Connection *http_open(const Endpoint *endpoint, const Settings *settings)
 {
     bool authorized = settings->token && !endpoint->socket;
     AUTO_FREE char *authorization =
@@ -132,6 +146,7 @@ static Connection *connection_new(const Endpoint *endpoint, const Settings *sett
     if (!connection)
         return NULL;
     connection->generation = process_generation();
+    connection->endpoint = endpoint;
     /* It takes a spin lock of libcurl's, which a fork must not copy while it is held. */
     process_lock();
     connection->curl = curl_easy_init();
@@ -141,14 +156,8 @@ static Connection *connection_new(const Endpoint *endpoint, const Settings *sett
     if (connection->curl && connection->record_headers && connection->text_headers &&
         configure(connection, endpoint, settings))
         return connection;
-    connection_free(connection);
+    http_close(connection);
     return NULL;
-}
-
-static void push(Connection **list, Connection *connection)
-{
-    connection->next = *list;
-    *list = connection;
 }
 
 static Connection *take_idle(Endpoint *endpoint)
@@ -165,21 +174,29 @@ static Connection *take_idle(Endpoint *endpoint)
     return connection;
 }
 
-static CURLcode perform(Connection *connection, const Endpoint *endpoint, const Call *call,
-                        int64_t timeout_ms)
+bool http_prepare(Connection *connection, const Call *call, int64_t timeout_ms, Reply *reply)
 {
+    const Endpoint *endpoint = connection->endpoint;
+    coop_bytes_clear(&reply->body);
+    *reply = (Reply){.endpoint = endpoint->name};
+    connection->reply = reply;
+    connection->message[0] = '\0';
     AUTO_FREE char *url =
         coop_format("%s%s", endpoint->socket ? "http://localhost" : endpoint->name, call->path);
-    bool set =
-        url && SET(URL, url) && SET(TIMEOUT_MS, (long)timeout_ms) &&
-        SET(HTTPHEADER, call->kind == REPLY_RECORD ? connection->record_headers : connection->text_headers) &&
-        (call->body ? SET(POSTFIELDS, call->body) : SET(HTTPGET, 1L));
-    connection->message[0] = '\0';
-    return set ? curl_easy_perform(connection->curl) : CURLE_OUT_OF_MEMORY;
+    return url && SET(URL, url) && SET(TIMEOUT_MS, (long)timeout_ms) &&
+           SET(HTTPHEADER,
+               call->kind == REPLY_RECORD ? connection->record_headers : connection->text_headers) &&
+           (call->body ? SET(POSTFIELDS, call->body) : SET(HTTPGET, 1L));
 }
 
-static CoopError *explain(const Connection *connection, const Endpoint *endpoint, CURLcode code)
+CURL *http_handle(const Connection *connection)
 {
+    return connection->curl;
+}
+
+static CoopError *explain(const Connection *connection, CURLcode code)
+{
+    const Endpoint *endpoint = connection->endpoint;
     const char *message = connection->message[0] ? connection->message : curl_easy_strerror(code);
     long sent = 0;
     long number = 0;
@@ -203,23 +220,30 @@ static CoopError *explain(const Connection *connection, const Endpoint *endpoint
                      code == CURLE_COULDNT_CONNECT && number ? error_reason((int)number) : message);
 }
 
+CoopError *http_conclude(const Connection *connection, CURLcode code)
+{
+    curl_easy_getinfo(connection->curl, CURLINFO_RESPONSE_CODE, &connection->reply->status);
+    return code == CURLE_OK ? NULL : explain(connection, code);
+}
+
 CoopError *http_exchange(Endpoint *endpoint, const Settings *settings, const Call *call, int64_t timeout_ms,
                          Reply *reply)
 {
+    enum { ACCEPTED = 202 };
     Connection *connection = take_idle(endpoint);
-    if (!connection && !(connection = connection_new(endpoint, settings)))
+    if (!connection && !(connection = http_open(endpoint, settings)))
         return error_memory();
-    coop_bytes_clear(&reply->body);
-    *reply = (Reply){.endpoint = endpoint->name};
-    connection->reply = reply;
-
-    CURLcode code = perform(connection, endpoint, call, timeout_ms);
-    if (code != CURLE_OK) {
-        CoopError *error = explain(connection, endpoint, code);
-        connection_free(connection);
+    CoopError *error = http_prepare(connection, call, timeout_ms, reply)
+                           ? http_conclude(connection, curl_easy_perform(connection->curl))
+                           : error_memory();
+    if (error) {
+        http_close(connection);
         return error;
     }
-    curl_easy_getinfo(connection->curl, CURLINFO_RESPONSE_CODE, &reply->status);
+    if (call->holder && reply->status == ACCEPTED) {
+        *call->holder = connection;
+        return NULL;
+    }
     process_lock();
     push(&endpoint->idle, connection);
     process_unlock();
@@ -229,5 +253,5 @@ CoopError *http_exchange(Endpoint *endpoint, const Settings *settings, const Cal
 void http_disconnect(Endpoint *endpoint)
 {
     for (Connection *connection; (connection = take_idle(endpoint));)
-        connection_free(connection);
+        http_close(connection);
 }

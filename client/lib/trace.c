@@ -81,7 +81,8 @@ void trace_close(Trace *trace)
 static char *make_line(const CoopRequest *request, const char *arch)
 {
     AUTO_REQUEST CoopRequest *copy = request_adopt(cJSON_Duplicate(request->root, true));
-    coop_request_set(copy, COOP_BUNDLE, "arch", arch);
+    if (arch && !coop_json_member(request->root, "kernel"))
+        coop_request_set(copy, COOP_BUNDLE, "arch", arch);
     AUTO_FREE char *text = NULL;
     AUTO_ERROR CoopError *error = request_print(copy, &text);
     return error ? NULL : coop_format("\n%s\n", text);
@@ -97,7 +98,7 @@ static bool ends_in_mid_line(int fd)
 
 void trace_note(Trace *trace, const CoopRequest *request, const char *arch)
 {
-    AUTO_FREE char *text = trace->path ? make_line(request, arch) : NULL;
+    AUTO_FREE char *text = trace->path && request ? make_line(request, arch) : NULL;
     if (!text)
         return;
     const char *line = text + 1;

@@ -13,6 +13,6 @@ typedef struct Trace {
 CoopError *trace_open(Trace *trace, const char *path);
 void trace_close(Trace *trace);
 
-/* Writes `arch` in place of the request's own, which may be "native". A failure costs the line, not the call;
- * the next equal request tries again. */
+/* Writes `arch`, unless it is NULL, in place of the request's own, which may be "native". A failure costs the
+ * line, not the call; the next equal request tries again. */
 void trace_note(Trace *trace, const CoopRequest *request, const char *arch);

@@ -19,18 +19,21 @@ class NativeParts(BuildHookInterface):  # type: ignore[misc]
             "client/python/coopclient/_native" if version == "editable" else f"{build}/wheel-parts"
         )
         command = ["make", "-s", f"-j{os.cpu_count()}", f"BUILD={build}", f"DIST={dist}", "dist"]
-        if subprocess.run(command, cwd=root, check=False).returncode != 0:
+        command.append(f"PYTHON_INCLUDE={sysconfig.get_path('include')}")
+        if subprocess.run(command, cwd=root, check=False).returncode != 0 or not any(
+            dist.glob("lib/*.abi3.so")
+        ):
             raise SystemExit(
-                "coopclient: building from source needs a C compiler and coopd's libraries, as the messages "
-                "above show. On Debian or Ubuntu, `deploy/setup.sh build` in a checkout installs them."
+                "coopclient: building from source needs a C compiler, Python's headers and coopd's libraries. "
+                "On Debian or Ubuntu, `deploy/setup.sh build` in a checkout installs them."
             )
         subprocess.run([sys.executable, root / "client/python/private_names.py", dist], check=True)
         if version == "editable":
             return
-        for pattern in ("bin/*", "lib/*.so.*", "licenses"):
+        for pattern in ("bin/*", "lib/*", "include", "licenses"):
             for path in dist.glob(pattern):
                 build_data["force_include"][str(path)] = f"coopclient/_native/{path.relative_to(dist)}"
         platform = os.environ.get("COOP_WHEEL_PLATFORM") or sysconfig.get_platform().replace("-", "_")
-        # ctypes ties the wheel to no version of Python.
-        build_data["tag"] = f"py3-none-{platform}"
+        # The extension keeps to the stable ABI.
+        build_data["tag"] = f"cp310-abi3-{platform}"
         build_data["pure_python"] = False

@@ -1,5 +1,16 @@
 .PHONY: python-api wheel manylinux-wheel local-wheel bench-python
 
+# The launcher's extension, where there are Python's headers. Those of any version from 3.10 on give the same.
+PYTHON_INCLUDE ?= $(shell python3 -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>/dev/null)
+EXTENSION := $(if $(wildcard $(PYTHON_INCLUDE)/Python.h),$(BUILD)/coopclient_extension.abi3.so)
+
+$(BUILD)/obj/client/python/%.o: CPPFLAGS += -isystem "$(PYTHON_INCLUDE)"
+
+$(BUILD)/coopclient_extension.abi3.so: $(call objects,$(call sources_under,client/python/extension) proto/bytes.c)
+	$(LINK) -shared -Wl,--version-script=client/python/extension/exports.map $^ -o $@
+
+PROGRAMS += $(EXTENSION)
+
 python-api: all ## bring coopclient's functions and stubs up to the daemon's catalogue
 	COOP_LIBRARY=$(BUILD)/libcoopclient.so.0 PYTHONPATH=client/python \
 		tests/gpu/with-daemon $(BUILD)/coopd python3 -m coopclient._core.stubs

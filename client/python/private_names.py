@@ -56,19 +56,28 @@ def record_names(sources: Path, libraries: set[str]) -> None:
     sources.write_text("".join(lines) + NOTICE)
 
 
+def point_linkers_at_client(folder: Path) -> None:
+    """A wheel holds no symbolic link, so -lcoopclient finds a linker's script."""
+    (folder / "libcoopclient.so").unlink()
+    (folder / "libcoopclient.so").write_text(f"INPUT({private_soname(CLIENT)})\n")
+    package = folder / "cmake/coopclient/coopclientConfig.cmake"
+    package.write_text(package.read_text().replace(CLIENT, private_soname(CLIENT)))
+
+
 def make_private(folder: Path) -> None:
     paths = {path.name: path for pattern in ("bin/*", "lib/*.so.*") for path in folder.glob(pattern)}
     binaries = {name: lief.ELF.parse(path) for name, path in paths.items()}
     libraries = needed_by(CLIENT, binaries)
     symbols = set().union(*(defined_by(binaries[name]) for name in libraries))
-    # libcoopclient keeps its file name and its functions' names, since the package asks for it by path.
+    # libcoopclient keeps its functions' names, which are those of its header.
     sonames = libraries | {CLIENT}
     for name, binary in binaries.items():
         if name in sonames or needed_by(name, binaries) & libraries:
             rename(binary, sonames, symbols)
             binary.write(paths[name])
-    for name in libraries:
+    for name in sonames:
         paths[name].rename(paths[name].with_name(private_soname(name)))
+    point_linkers_at_client(folder / "lib")
     record_names(folder / "licenses/SOURCES", libraries)
 
 

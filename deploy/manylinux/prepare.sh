@@ -10,7 +10,8 @@ tools=$work/tools libraries=$work/libraries sources=$work/sources
 
 machine=$(uname -m)
 platform=linux-${machine#x86_}
-TOOLS=("gcc_impl_$platform=14.4.0" "sysroot_$platform=2.28" cmake=4.1.3 python=3.12 pip auditwheel=6.6.0)
+TOOLS=("gcc_impl_$platform=14.4.0" "libstdcxx-devel_$platform=14.4.0" "sysroot_$platform=2.28"
+    cmake=4.1.3 python=3.12 pip auditwheel=6.6.0)
 # The sysroot's own kernel headers are older than Landlock.
 LIBRARIES=(openssl=3.5.9 libuv=1.52.1 libmicrohttpd=1.0.10 gnutls=3.8.13 libseccomp=2.6.0 libsystemd0=257.13
     "kernel-headers_$platform=6.12.0")

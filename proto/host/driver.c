@@ -13,13 +13,23 @@ bool coop_driver_bind(const char *symbol, void *function)
     return address != NULL;
 }
 
+typedef struct Binding {
+    const char *symbol;
+    void *function;
+} Binding;
+
+static bool bind_all(const Binding *bindings, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!coop_driver_bind(bindings[i].symbol, bindings[i].function))
+            return false;
+    return true;
+}
+
 bool coop_driver_load(CoopDriver *driver)
 {
     int (*get_version)(int *version) = NULL;
-    const struct {
-        const char *symbol;
-        void *function;
-    } bindings[] = {
+    const Binding bindings[] = {
         {"cuInit", &driver->init},
         {"cuDriverGetVersion", &get_version},
         {"cuGetErrorString", &driver->explain},
@@ -27,23 +37,52 @@ bool coop_driver_load(CoopDriver *driver)
         {"cuDeviceGet", &driver->device},
         {"cuDeviceGetName", &driver->name},
         {"cuDeviceGetAttribute", &driver->attribute},
-        {"cuDevicePrimaryCtxRetain", &driver->retain},
-        {"cuDevicePrimaryCtxRelease_v2", &driver->release},
-        {"cuCtxSetCurrent", &driver->enter},
-        {"cuModuleLoadData", &driver->load},
-        {"cuModuleGetFunction", &driver->function},
-        {"cuMemAlloc_v2", &driver->allocate},
-        {"cuMemcpyHtoD_v2", &driver->upload},
-        {"cuMemcpyDtoH_v2", &driver->download},
-        {"cuLaunchKernel", &driver->launch},
     };
-    for (size_t i = 0; i < COUNT_OF(bindings); i++)
-        if (!coop_driver_bind(bindings[i].symbol, bindings[i].function))
-            return false;
+    if (!bind_all(bindings, COUNT_OF(bindings)))
+        return false;
     int version = 0;
     get_version(&version);
     driver->cuda = (CoopCudaVersion){(unsigned)version / 1000, (unsigned)version % 1000 / 10};
     return true;
+}
+
+bool coop_driver_load_launching(CoopLaunchDriver *driver)
+{
+    const Binding bindings[] = {
+        {"cuDevicePrimaryCtxRetain", &driver->retain},
+        {"cuCtxSetCurrent", &driver->enter},
+        {"cuCtxPushCurrent_v2", &driver->push},
+        {"cuCtxPopCurrent_v2", &driver->pop},
+        {"cuCtxGetDevice", &driver->current_device},
+        {"cuCtxGetId", &driver->context_id},
+        {"cuLibraryLoadData", &driver->load},
+        {"cuLibraryUnload", &driver->unload},
+        {"cuLibraryGetKernel", &driver->kernel},
+        {"cuLibraryGetGlobal", &driver->variable},
+        {"cuKernelGetFunction", &driver->function},
+        {"cuFuncGetAttribute", &driver->function_attribute},
+        {"cuFuncSetAttribute", &driver->set_function_attribute},
+        {"cuLaunchKernelEx", &driver->launch},
+        {"cuMemAlloc_v2", &driver->allocate},
+        {"cuMemFree_v2", &driver->free},
+        {"cuMemcpyHtoDAsync_v2", &driver->upload},
+        {"cuMemcpyDtoHAsync_v2", &driver->download},
+        {"cuMemsetD8Async", &driver->fill},
+        {"cuMemHostRegister_v2", &driver->register_host},
+        {"cuMemHostGetDevicePointer_v2", &driver->host_address},
+        {"cuPointerGetAttribute", &driver->pointer_attribute},
+        {"cuPointerGetAttributes", &driver->pointer_attributes},
+        {"cuStreamCreate", &driver->new_stream},
+        {"cuStreamDestroy_v2", &driver->free_stream},
+        {"cuStreamSynchronize", &driver->synchronize},
+        {"cuStreamIsCapturing", &driver->capture_status},
+        {"cuThreadExchangeStreamCaptureMode", &driver->swap_capture_mode},
+        {"cuEventCreate", &driver->new_event},
+        {"cuEventDestroy_v2", &driver->free_event},
+        {"cuEventRecord", &driver->record},
+        {"cuStreamWaitEvent", &driver->wait},
+    };
+    return bind_all(bindings, COUNT_OF(bindings));
 }
 
 int coop_driver_describe(const CoopDriver *driver, int ordinal, CoopGpu *gpu)

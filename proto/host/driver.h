@@ -7,8 +7,6 @@
 
 enum { COOP_DRIVER_IS_STUB = 34, COOP_DRIVER_NO_DEVICE = 100 };
 
-typedef unsigned long long CoopDevicePointer;
-
 typedef struct CoopDriver {
     CoopCudaVersion cuda; /* the newest that it runs */
 
@@ -18,18 +16,60 @@ typedef struct CoopDriver {
     int (*device)(int *device, int ordinal);
     int (*name)(char *name, int size, int device);
     int (*attribute)(int *value, int attribute, int device);
-    int (*retain)(void **context, int device);
-    int (*release)(int device);
-    int (*enter)(void *context);
-    int (*load)(void **module, const void *image);
-    int (*function)(void **function, void *module, const char *name);
-    int (*allocate)(CoopDevicePointer *pointer, size_t size);
-    int (*upload)(CoopDevicePointer to, const void *from, size_t size);
-    int (*download)(void *to, CoopDevicePointer from, size_t size);
-    int (*launch)(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
-                  unsigned block_y, unsigned block_z, unsigned shared, void *stream, void **arguments,
-                  void **extra);
 } CoopDriver;
+
+/* CUlaunchAttribute and CUlaunchConfig. */
+typedef struct CoopLaunchAttribute {
+    unsigned id, padding;
+    unsigned value[16];
+} CoopLaunchAttribute;
+
+typedef struct CoopLaunchConfig {
+    unsigned grid[3], block[3], shared;
+    void *stream;
+    CoopLaunchAttribute *attributes;
+    unsigned attribute_count;
+} CoopLaunchConfig;
+
+/* What only a launch needs. An address on a GPU is 64 bits, as a pointer is. */
+typedef struct CoopLaunchDriver {
+    int (*retain)(void **context, int device);
+    int (*enter)(void *context);
+    int (*push)(void *context);
+    int (*pop)(void **context);
+    int (*current_device)(int *device);
+    int (*context_id)(void *context, unsigned long long *id);
+
+    int (*load)(void **library, const void *image, void *jit_options, void *jit_values, unsigned jit_count,
+                void *options, void *values, unsigned count);
+    int (*unload)(void *library);
+    int (*kernel)(void **kernel, void *library, const char *symbol);
+    int (*variable)(void **address, size_t *size, void *library, const char *symbol);
+    int (*function)(void **function, void *kernel);
+    int (*function_attribute)(int *value, int attribute, void *function);
+    int (*set_function_attribute)(void *function, int attribute, int value);
+    int (*launch)(const CoopLaunchConfig *config, void *function, void **arguments, void **extra);
+
+    int (*allocate)(void **address, size_t size);
+    int (*free)(void *address);
+    int (*upload)(void *to, const void *from, size_t size, void *stream);
+    int (*download)(void *to, const void *from, size_t size, void *stream);
+    int (*fill)(void *address, unsigned char byte, size_t size, void *stream);
+    int (*register_host)(void *memory, size_t size, unsigned flags);
+    int (*host_address)(void **address, void *memory, unsigned flags);
+    int (*pointer_attribute)(void *value, int attribute, void *address);
+    int (*pointer_attributes)(unsigned count, int *attributes, void **values, void *address);
+
+    int (*new_stream)(void **stream, unsigned flags);
+    int (*free_stream)(void *stream);
+    int (*synchronize)(void *stream);
+    int (*capture_status)(void *stream, int *status);
+    int (*swap_capture_mode)(int *mode);
+    int (*new_event)(void **event, unsigned flags);
+    int (*free_event)(void *event);
+    int (*record)(void *event, void *stream);
+    int (*wait)(void *stream, void *event, unsigned flags);
+} CoopLaunchDriver;
 
 typedef struct CoopGpu {
     char name[96];
@@ -38,8 +78,9 @@ typedef struct CoopGpu {
 
 /* Stores the address of `symbol` in the function pointer at `function`. On failure, dlerror() says why. */
 bool coop_driver_bind(const char *symbol, void *function);
-/* Binds all of the above, but does not call `init`. */
+/* These bind all of a struct's calls, but do not call `init`. */
 bool coop_driver_load(CoopDriver *driver);
+bool coop_driver_load_launching(CoopLaunchDriver *driver);
 
 /* Returns the result of the first call that fails, or 0. */
 int coop_driver_describe(const CoopDriver *driver, int ordinal, CoopGpu *gpu);

@@ -37,7 +37,7 @@ static void free_maker(Maker *maker)
         maker->free(maker);
 }
 
-static void remember(Cache *cache, CoopRecord *record)
+void cache_remember(Cache *cache, CoopRecord *record)
 {
     bool kept = memory_put(&cache->memory, record, uv_now(cache->loop));
     cache->metrics->tiers[SOURCE_MEMORY].writes[kept ? WRITE_STORED : WRITE_DROPPED]++;
@@ -56,7 +56,7 @@ static void end_flight(Flight *flight, CoopRecord *record, const CoopProblem *pr
         runner_abandon(cache->runners[SOURCE_SHARED], &flight->query.key);
     /* In memory only now, so that no hit comes before the record is on disk. */
     if (record)
-        remember(cache, record);
+        cache_remember(cache, record);
 
     Source source = flight->stage;
     flight->cache = NULL;
@@ -99,6 +99,11 @@ void cache_made(Maker *maker, CoopRecord *record, const CoopProblem *problem)
         keep(maker->flight, record);
     else
         end_flight(maker->flight, NULL, problem);
+}
+
+bool cache_is_awaited(const Maker *maker)
+{
+    return !TAILQ_EMPTY(&maker->flight->waiters);
 }
 
 static void make(Flight *flight)
@@ -197,7 +202,7 @@ static void on_pack_answer(void *context, TierOutcome outcome, CoopRecord *recor
         return;
     }
     if (outcome == TIER_HIT)
-        remember(cache, record);
+        cache_remember(cache, record);
     else if (lookup->query.has_key)
         record = cache_recall(cache, &lookup->query.key);
     if (record) {

@@ -37,6 +37,9 @@ struct Maker {
 /* Lends the record, or with NULL the problem. Frees the maker. */
 void cache_made(Maker *maker, CoopRecord *record, const CoopProblem *problem);
 
+/* For a maker at work: whether any lookup still waits for it. */
+bool cache_is_awaited(const Maker *maker);
+
 typedef enum LookupScope { LOOKUP_EVERYWHERE, LOOKUP_IN_PACKS, LOOKUP_BEYOND_PACKS } LookupScope;
 
 /* The asker fills in the first members, and keeps the lookup until `done` or until it cancels. */
@@ -64,6 +67,7 @@ bool cache_has_packs(const Cache *cache);
 
 /* The memory tier alone. The record is lent until the next call on the cache. A miss is not counted. */
 CoopRecord *cache_recall(Cache *cache, const CoopDigest *key);
+void cache_remember(Cache *cache, CoopRecord *record);
 /* The other tiers, and then the maker. False, with nothing kept, if memory ran out. */
 bool cache_lookup(Cache *cache, Lookup *lookup);
 /* Does nothing to a lookup that is over or was never begun. */

@@ -25,6 +25,7 @@ typedef struct TierQuery {
     bool has_namesakes; /* it is a link with two headers of one file name */
     /* After a miss this node compiles, and then calls put or abandon. A tier may take a lease on that. */
     bool will_compile;
+    bool is_for_caller; /* and the compile is a caller's, which takes longer than a daemon's */
     uint64_t waited_ms; /* since the first TIER_PENDING */
 } TierQuery;
 

@@ -2,7 +2,7 @@
  *
  *   compile = source CompileSettings
  *   link    = LinkSettings expressions {InputType name path data}
- *   reply   = JobReport log layout payload
+ *   reply   = JobReport log layout kernels payload
  */
 #pragma once
 

@@ -179,6 +179,23 @@ static void clear_failed_profiles(Pool *pool)
     }
 }
 
+static Job *latest_abandoned(const Pool *pool)
+{
+    Job *found = NULL;
+    for (Job *job = TAILQ_FIRST(&pool->active); job; job = TAILQ_NEXT(job, link))
+        found = job->is_awaited(job) ? found : job;
+    return found;
+}
+
+/* The latest first, since it has the least work to lose. */
+static void end_abandoned(Pool *pool)
+{
+    for (Job *job; pool->queue.count + pool->active_count > pool->config.workers && pool->queue.count > 0 &&
+                   (job = latest_abandoned(pool));)
+        refuse(pool, job, OUTCOME_CANCELLED, COOP_CODE_BUSY, "nobody awaits it",
+               "another job needs its worker");
+}
+
 static void activate_queued(Pool *pool)
 {
     for (Ticket *next; pool->active_count < pool->config.workers && (next = queue_first(&pool->queue));) {
@@ -246,6 +263,7 @@ static void settle(void *context)
     uv_idle_stop(&pool->settler);
     tell_displaced(pool, "the queue is full, and this client has the most jobs in it");
     clear_failed_profiles(pool);
+    end_abandoned(pool);
     activate_queued(pool);
     hand_out_forks(pool);
     restock(pool);
@@ -311,6 +329,7 @@ bool pool_submit(Pool *pool, Job *job, uint64_t client, CoopProblem *problem)
 bool pool_withdraw(Job *job)
 {
     Pool *pool = job->pool;
+    settle_soon(pool);
     /* Rounds begin at 1, so 0 marks a job that is about to be told of its refusal. */
     if (job->slot || job->ticket.round == 0)
         return false;

@@ -15,6 +15,7 @@ typedef struct PoolConfig {
 typedef struct JobResult {
     const char *log;
     const char *layout;
+    const char *kernels;
     const char *payload;
     size_t payload_size;
 } JobResult;
@@ -28,6 +29,7 @@ struct Job {
     char summary[160]; /* for the log */
     /* Called once, from the loop. With a NULL `result`, `problem` says why, and its log may be taken. */
     void (*done)(Job *job, const JobResult *result, CoopProblem *problem);
+    bool (*is_awaited)(const Job *job);
 
     struct Pool *pool;
     Ticket ticket;           /* while it is queued */
@@ -53,7 +55,8 @@ void pool_free(Pool *pool);
 
 /* False if the queue is full. */
 bool pool_submit(Pool *pool, Job *job, uint64_t client, CoopProblem *problem);
-/* True if the job was still queued. One that has begun goes on, since its result is worth keeping. */
+/* True if the job was still queued. One that has begun goes on, since its result is worth keeping,
+ * until another job needs its worker. */
 bool pool_withdraw(Job *job);
 
 Profiles *pool_profiles(Pool *pool);

@@ -54,6 +54,7 @@ static void read_reply(Verdict *verdict, JobKind kind, const CoopBytes *reply, c
     message_take_struct(&reader, &report, sizeof report);
     verdict->result.log = message_take(&reader, NULL);
     verdict->result.layout = message_take(&reader, NULL);
+    verdict->result.kernels = message_take(&reader, NULL);
     verdict->result.payload = message_take(&reader, &verdict->result.payload_size);
     if (reader.failed) {
         verdict->outcome = OUTCOME_DIED;

@@ -29,6 +29,9 @@ static void stop_clock(Connection *connection)
 void connection_expect(Connection *connection)
 {
     stop_clock(connection);
+    /* It is silent while it compiles, and its claim has a limit of its own. */
+    if (connection->holder.claim)
+        return;
     TAILQ_INSERT_TAIL(&connection->set->stalling, connection, by_age);
     connection->stalling = true;
     connection->since_ms = uv_now(connection->set->loop);
@@ -42,8 +45,16 @@ void connection_progress(Connection *connection, size_t bytes)
         connection_expect(connection);
 }
 
+static void on_claim_lost(Holder *holder)
+{
+    Connection *connection = CONTAINER_OF(holder, Connection, holder);
+    if (!connection->hung_up)
+        connection_expect(connection);
+}
+
 static void release(Connection *connection)
 {
+    holder_leave(&connection->holder);
     stop_clock(connection);
     LIST_REMOVE(connection, link);
     connection->set->count--;
@@ -107,7 +118,12 @@ Connection *connection_open(Connections *set, Mhd *mhd, struct MHD_Connection *h
         shutdown(fd, SHUT_RDWR);
         return NULL;
     }
-    *connection = (Connection){.set = set, .mhd = mhd, .http = http, .fd = fd, .caller = identify(fd, peer)};
+    *connection = (Connection){.set = set,
+                               .mhd = mhd,
+                               .http = http,
+                               .fd = fd,
+                               .caller = identify(fd, peer),
+                               .holder.freed = on_claim_lost};
     if (connection->caller.local)
         setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){SEND_BUFFER}, sizeof(int));
     else

@@ -20,6 +20,7 @@ typedef struct Connection {
     struct MHD_Connection *http; /* NULL while it lingers */
     int fd;
     Caller caller;
+    Holder holder;
     struct Exchange *exchange; /* while a request is under way */
     bool unread_body;          /* it was refused before its body was read */
 

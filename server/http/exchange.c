@@ -60,7 +60,8 @@ static void on_answered(void *context, const Answer *answer)
 {
     Exchange *exchange = context;
     if (!answer->record) {
-        decide(exchange, answer->json ? reply_text(MHD_HTTP_OK, JSON_MEDIA_TYPE, answer->json)
+        decide(exchange, answer->json ? reply_text(answer->is_claim ? MHD_HTTP_ACCEPTED : MHD_HTTP_OK,
+                                                   JSON_MEDIA_TYPE, answer->json)
                                       : reply_problem(answer->problem));
         return;
     }
@@ -195,9 +196,12 @@ static void dispatch(Exchange *exchange)
         decide(exchange, exchange->route->respond(exchange->site));
         return;
     }
+    Connection *connection = exchange->connection;
     Question question = {
-        exchange->route->kind, exchange->connection->caller, exchange->key, on_answered, exchange,
-        exchange->stores};
+        exchange->route->kind, connection->caller,           exchange->key, on_answered, exchange,
+        exchange->stores,      .holder = &connection->holder};
+    if (question.kind == CALL_KERNEL)
+        question.writer = route_writer(connection->http, &connection->caller);
     exchange->call = call_start(&exchange->site->service->calls, &question, &exchange->body);
 }
 

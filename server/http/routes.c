@@ -52,6 +52,7 @@ static Reply respond_shutdown(Site *site)
 static const Route routes[] = {
     {"/v1/compile", "POST", MAX_BODY_SIZE, .kind = CALL_COMPILE, .sends_artifact = true},
     {"/v1/link", "POST", COOP_LINK_MAX_BODY, .kind = CALL_LINK, .sends_artifact = true},
+    {"/v1/kernels", "POST", COOP_LINK_MAX_BODY, .kind = CALL_KERNEL, .sends_artifact = true},
     {"/v1/plan", "POST", MAX_BODY_SIZE, .kind = CALL_PLAN},
     {"/v1/artifacts/", "GET", MAX_BODY_SIZE, .kind = CALL_ARTIFACT, .sends_artifact = true},
     {"/v1/info", "GET", MAX_BODY_SIZE, .kind = CALL_INFO},
@@ -148,6 +149,20 @@ static bool authorize(const Route *route, const Site *site, struct MHD_Connectio
     return true;
 }
 
+/* The daemon's own user is a writer apart. A job in a user namespace can give itself any number, and through
+ * its private daemon would otherwise be served what the real owner of that number has stored. */
+CoopDigest route_writer(struct MHD_Connection *http, const Caller *caller)
+{
+    CoopHasher hasher = coop_hasher_start(!caller->local ? "token" : caller->own_user ? "own user" : "user");
+    CoopDigest token = {0};
+    if (caller->local)
+        coop_hasher_number(&hasher, caller->user);
+    else
+        tokens_read(header(http, MHD_HTTP_HEADER_AUTHORIZATION), &token);
+    coop_hasher_bytes(&hasher, &token, sizeof token);
+    return coop_hasher_finish(&hasher);
+}
+
 static bool refuse_path(CoopProblem *problem)
 {
     AUTO_BYTES CoopBytes known = {0};
@@ -174,6 +189,11 @@ bool route_admit(const Route *route, const Site *site, struct MHD_Connection *ht
         return coop_fail(
             problem, COOP_CODE_FORBIDDEN,
             "this socket only lends the node's set-up to private daemons; use the endpoint \"auto\"");
+    if (route->kind == CALL_KERNEL && !caller->local && site->tokens.digests.size == 0)
+        return coop_fail(
+            problem, COOP_CODE_FORBIDDEN,
+            "a kernel is kept for the caller who stored it, and without --token-file callers on TCP "
+            "cannot be told apart; use a unix socket, or a token");
     if (route->own_user_only && !caller->own_user)
         return coop_fail(problem, COOP_CODE_FORBIDDEN, "%s is for the daemon's own user, on a unix socket",
                          route->path);

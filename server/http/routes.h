@@ -47,6 +47,9 @@ bool route_takes_key(const Route *route);
 /* The value of an Allow header. */
 const char *route_methods(const Route *route);
 
+/* Whose kernels a request that has been admitted is about. */
+CoopDigest route_writer(struct MHD_Connection *http, const Caller *caller);
+
 /* Whether this request may go on. `route` may be NULL. */
 bool route_admit(const Route *route, const Site *site, struct MHD_Connection *http, const Caller *caller,
                  const char *method, const RequestTarget *target, CoopProblem *problem);

@@ -1,6 +1,5 @@
 #include "server/http/tokens.h"
 
-#include "proto/digest.h"
 #include "proto/host/files.h"
 #include "proto/utf8.h"
 
@@ -67,7 +66,7 @@ void tokens_clear(Tokens *tokens)
     coop_bytes_clear(&tokens->digests);
 }
 
-bool tokens_accept(const Tokens *tokens, const char *authorization)
+bool tokens_read(const char *authorization, CoopDigest *digest)
 {
     static const char scheme[] = "Bearer ";
     if (!authorization || strncasecmp(authorization, scheme, sizeof scheme - 1) != 0)
@@ -76,7 +75,15 @@ bool tokens_accept(const Tokens *tokens, const char *authorization)
     size_t length = sole_word(&token);
     if (length == SIZE_MAX)
         return false;
-    CoopDigest offered = coop_digest(token, length);
+    *digest = coop_digest(token, length);
+    return true;
+}
+
+bool tokens_accept(const Tokens *tokens, const char *authorization)
+{
+    CoopDigest offered;
+    if (!tokens_read(authorization, &offered))
+        return false;
     bool accepted = false;
     for (size_t at = 0; at < tokens->digests.size; at += sizeof offered)
         accepted |= CRYPTO_memcmp(tokens->digests.data + at, &offered, sizeof offered) == 0;

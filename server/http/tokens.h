@@ -1,7 +1,7 @@
 /* The bearer tokens of --token-file: one a line; blank lines, and lines that begin with #, are skipped. */
 #pragma once
 
-#include "proto/bytes.h"
+#include "proto/digest.h"
 #include "proto/problem.h"
 
 typedef struct Tokens {
@@ -12,5 +12,7 @@ typedef struct Tokens {
 bool tokens_load(Tokens *tokens, const char *path, CoopProblem *problem);
 void tokens_clear(Tokens *tokens);
 
-/* Takes the Authorization header, or NULL. Its time does not depend on which token matches, or how nearly. */
+/* These take the Authorization header, or NULL. */
+bool tokens_read(const char *authorization, CoopDigest *digest);
+/* Its time does not depend on which token matches, or how nearly. */
 bool tokens_accept(const Tokens *tokens, const char *authorization);

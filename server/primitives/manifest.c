@@ -39,15 +39,11 @@ static void add_params(CoopJsonWriter *json, cJSON *parent, const Primitive *pri
             add_param(json, params, primitive, *param);
 }
 
-/* As in device/own/look_back.cuh: a header, and for each tile a cell for every four bytes of a value. */
 static void add_state(CoopJsonWriter *json, cJSON *state, const Primitive *primitive)
 {
-    enum { LINE = 128, CELL = 8, PAYLOAD = 4, PER_LINE = LINE / CELL * PAYLOAD };
-    unsigned size = primitive->family->typeless ? 0 : primitive->shape.dtype.size;
-    unsigned lines = (size + PER_LINE - 1) / PER_LINE;
-    coop_json_number(json, state, "bytes", 2 * LINE);
-    coop_json_number(json, state, "bytes_per_tile", lines * LINE);
-    coop_json_number(json, state, "align", CELL);
+    coop_json_number(json, state, "bytes", STATE_HEADER);
+    coop_json_number(json, state, "bytes_per_tile", state_bytes_per_tile(primitive));
+    coop_json_number(json, state, "align", STATE_CELL);
 }
 
 static void add_function(CoopJsonWriter *json, cJSON *list, const Plan *plan, const Function *function)

@@ -135,7 +135,7 @@ Plan *plan_new(const Bundle *bundle, const PlanTarget *target, CoopProblem *prob
     while (planned < bundle->count && plan_function(plan, planned, target))
         planned++;
     if (planned == bundle->count) {
-        plan->header = source_header(plan);
+        plan->header = source_declarations(plan, false);
         plan->source = source_unit(plan);
     }
     if (plan->header && plan->source)

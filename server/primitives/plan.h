@@ -42,6 +42,14 @@ unsigned max_shared_bytes(unsigned capability);
 void footprint_overlay(Footprint *footprint, Footprint other);
 uint64_t align_up(uint64_t size, uint64_t align);
 
+/* constants.c. The request's numbers, as C++ for the header. */
+void constants_print(CoopBytes *text, const Plan *plan);
+
+/* As in device/own/look_back.cuh, `state` has a header, and for each tile a cell for every four bytes of a
+ * value. */
+enum { STATE_LINE = 128, STATE_CELL = 8, STATE_HEADER = 2 * STATE_LINE };
+unsigned state_bytes_per_tile(const Primitive *primitive);
+
 /* source.c. The parts of a unit. With a `scope`, the definitions find all else in the namespace of that name,
  * and may be pasted beside another bundle's. */
 void source_print_includes(CoopBytes *text, const Plan *plan);
@@ -50,5 +58,5 @@ void source_print_definitions(CoopBytes *text, const Plan *plan, const char *sco
 /* Each returns a new string, or NULL without memory. */
 char *source_declaration(const Function *function, Abi abi);
 char *source_extern_declaration(const Extern *function);
-char *source_header(const Plan *plan);
+char *source_declarations(const Plan *plan, bool is_standalone);
 char *source_unit(const Plan *plan);

@@ -61,14 +61,23 @@ static void print_externs(CoopBytes *text, const Bundle *bundle)
     }
 }
 
-char *source_header(const Plan *plan)
+char *source_declarations(const Plan *plan, bool is_standalone)
 {
     CoopBytes text = {0};
     coop_bytes_puts(&text, "");
     print_externs(&text, plan->bundle);
-    for (size_t i = 0; i < plan->bundle->count; i++)
-        if (plan->functions[i].definition == i)
-            coop_bytes_printf(&text, "%s\n", plan->functions[i].declaration);
+    for (const Function *each = plan->functions; each < plan->functions + plan->bundle->count; each++) {
+        if (each != &plan->functions[each->definition])
+            continue;
+        /* nvcc links files, and two of them may hold the text. */
+        if (is_standalone && each->primitive->symbol.text[0]) {
+            coop_bytes_puts(&text, "#ifdef __NVCC__\nextern \"C\" { static __device__ ");
+            print_signature(&text, each, plan->bundle->abi);
+            coop_bytes_puts(&text, "; }\n#endif\n");
+        }
+        coop_bytes_printf(&text, "%s\n", each->declaration);
+    }
+    constants_print(&text, plan);
     return coop_bytes_take(&text);
 }
 
@@ -129,6 +138,13 @@ static void print_settings(CoopBytes *text, const Function *function)
     coop_bytes_printf(text, "    static const bool callers_scratch = %s, explains = %s;\n",
                       primitive->caller_storage ? "true" : "false",
                       primitive->shape.explains ? "true" : "false");
+    /* Its name as three words, for a trap's report. */
+    uint64_t op[3] = {0};
+    snprintf((char *)op, sizeof op, "%s", primitive->family->op);
+    coop_bytes_printf(text,
+                      "    static const unsigned long long op_0 = %#" PRIx64 ", op_1 = %#" PRIx64
+                      ", op_2 = %#" PRIx64 ";\n",
+                      op[0], op[1], op[2]);
     if (primitive->shape.explains)
         coop_bytes_printf(text, "    static __device__ const char *name() { return \"%s %s\"; }\n",
                           primitive->family->op, function->symbol.text);

@@ -34,7 +34,10 @@ char *source_standalone(const Plan *plan)
     snprintf(scope, sizeof scope, "coop_text_%.16s", coop_digest_hex(&digest).text);
 
     CoopBytes text = {0};
-    coop_bytes_printf(&text, "// Cooperative primitives from coopd, in C++17.\n%s\n", plan->header);
+    AUTO_FREE char *declarations = source_declarations(plan, true);
+    if (!declarations)
+        return NULL;
+    coop_bytes_printf(&text, "// Cooperative primitives from coopd, in C++17.\n%s\n", declarations);
     coop_bytes_printf(&text, "#ifndef COOP_HAS_%1$s\n#define COOP_HAS_%1$s\n", scope);
     coop_bytes_printf(&text, "#pragma nv_diagnostic push\n#pragma nv_diag_suppress 177\nnamespace %s {\n\n",
                       scope);

@@ -15,6 +15,11 @@ CoopDigest device_code_digest(void)
     return coop_hasher_finish(&hasher);
 }
 
+static bool is_awaited(const Job *job)
+{
+    return cache_is_awaited(&CONTAINER_OF(job, Build, job)->maker);
+}
+
 void build_init(Build *build, const BuildSpec *spec)
 {
     *build = (Build){
@@ -24,7 +29,7 @@ void build_init(Build *build, const BuildSpec *spec)
         .format = spec->request->format,
         .client = spec->client,
         .identity.producer = spec->toolchain->nvrtc,
-        .job.spec.toolchain = *spec->toolchain,
+        .job = {.spec.toolchain = *spec->toolchain, .is_awaited = is_awaited},
     };
 }
 
@@ -48,6 +53,7 @@ CoopJsonWriter build_start_manifest(const Build *build, const JobResult *result)
     coop_json_string(&json, json.root, "key", coop_digest_hex(&key).text);
     coop_json_string(&json, json.root, "format", format_names[build->format]);
     coop_json_string(&json, json.root, "arch", arch_name(build->arch).text);
+    coop_json_string(&json, json.root, "release", COOP_RELEASE);
     coop_json_bool(&json, json.root, "lineinfo", build->request->lineinfo);
     if (result) {
         CoopDigest payload = coop_digest(result->payload, result->payload_size);

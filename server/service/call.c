@@ -2,6 +2,7 @@
 
 #include "server/service/choice.h"
 #include "server/service/errand.h"
+#include "server/service/kernel_request.h"
 #include "server/service/packed.h"
 
 /* A larger body is parsed on another thread, so that hits do not wait for it. */
@@ -12,6 +13,7 @@ struct Call {
     Question question;
     CoopBytes body; /* until it is parsed */
     Request *request;
+    KernelRequest kernel;
     CoopProblem problem; /* also why nothing can be compiled, while the packs are being asked */
     bool has_alias;
     CoopDigest alias;
@@ -24,6 +26,7 @@ struct Call {
     bool is_parsing, is_parked, is_cancelled;
     TAILQ_ENTRY(Call) link;
     Lookup lookup;
+    Claimant claimant;
     Errand errand;
     Source source; /* of the errand's record */
 };
@@ -33,6 +36,7 @@ static void free_call(Call *call)
     errand_clear(&call->errand);
     coop_bytes_clear(&call->body);
     request_unref(call->request);
+    coop_record_unref(call->kernel.record);
     coop_record_unref(call->packed);
     coop_problem_clear(&call->problem);
     free(call);
@@ -104,7 +108,8 @@ static bool advance(Call *call);
 static void on_found(Lookup *lookup, CoopRecord *record, Source source, const CoopProblem *problem)
 {
     Call *call = CONTAINER_OF(lookup, Call, lookup);
-    bool toolkit_changed = call->generation != inventory_generation(call->calls->inventory);
+    bool toolkit_changed = call->question.kind != CALL_KERNEL &&
+                           call->generation != inventory_generation(call->calls->inventory);
     if (record) {
         answer_record(call, record, source);
     } else if (toolkit_changed && !call->retried) {
@@ -279,6 +284,49 @@ static bool advance(Call *call)
                                                                        : refuse(call);
 }
 
+static void on_claim_over(Claimant *claimant, CoopRecord *record, Source source, const CoopProblem *problem)
+{
+    Call *call = CONTAINER_OF(claimant, Call, claimant);
+    if (record)
+        answer_record(call, record, source);
+    else
+        answer(call,
+               (Answer){.json = problem ? NULL : "{\"claimed\":true}", .is_claim = true, .problem = problem});
+}
+
+static bool store_kernel(Call *call)
+{
+    CoopRecord *record = call->kernel.record;
+    if (claims_fulfil(&call->calls->claims, record, &call->claimant))
+        return true;
+    cache_remember(call->calls->builders->cache, record);
+    call->question.stores = true;
+    return answer_record(call, record, SOURCE_MEMORY);
+}
+
+/* It needs no toolchain, so a daemon that has only just started answers at once. */
+static bool serve_kernel(Call *call)
+{
+    const KernelRequest *kernel = &call->kernel;
+    call->claimant = (Claimant){call->question.holder, .done = on_claim_over};
+    if (kernel->record)
+        return store_kernel(call);
+    TierQuery query = {true, coop_identity_key(&kernel->identity), true, kernel->identity.request,
+                       .is_for_caller = true};
+    if (!kernel->claims) {
+        coop_fail(&call->problem, COOP_CODE_NOT_FOUND, "no kernel is stored under this name");
+        return look_up(call, &query, NULL);
+    }
+    Cache *cache = call->calls->builders->cache;
+    CoopRecord *record = cache_has_packs(cache) ? NULL : cache_recall(cache, &query.key);
+    if (record)
+        return answer_record(call, record, SOURCE_MEMORY);
+    if (claims_join(&call->calls->claims, &query, &call->claimant))
+        return true;
+    coop_fail_memory(&call->problem);
+    return refuse(call);
+}
+
 static void parse(uv_work_t *work)
 {
     Call *call = CONTAINER_OF(work, Call, parsing);
@@ -287,6 +335,9 @@ static void parse(uv_work_t *work)
         errand_read_record(&call->errand, &call->body);
     else if (kind == CALL_LEASE)
         errand_read_action(&call->errand, &call->body);
+    else if (kind == CALL_KERNEL)
+        kernel_request_parse(&call->body, &call->question.writer, &call->calls->build, &call->kernel,
+                             &call->problem);
     else
         call->request = request_parse(kind == CALL_LINK ? JOB_LINK : JOB_COMPILE, call->body.data,
                                       call->body.size, &call->problem);
@@ -300,6 +351,8 @@ static bool go_on_from_parse(Call *call)
         return advance(call);
     if (call->problem.code != COOP_CODE_NONE)
         return refuse(call);
+    if (kind == CALL_KERNEL)
+        return serve_kernel(call);
     return run_errand(call, kind == CALL_UPLOAD ? errand_upload : errand_lease);
 }
 
@@ -319,7 +372,7 @@ static bool begin(Call *call)
     CallKind kind = call->question.kind;
     if (kind == CALL_FETCH_SHARED)
         return run_errand(call, errand_fetch);
-    if (kind != CALL_UPLOAD && kind != CALL_LEASE)
+    if (kind != CALL_UPLOAD && kind != CALL_LEASE && kind != CALL_KERNEL)
         inventory_refresh_if_empty(call->calls->inventory);
     if (kind == CALL_INFO)
         inventory_need_gpus(call->calls->inventory);
@@ -379,6 +432,7 @@ void call_cancel(Call *call)
     if (call->is_parked)
         TAILQ_REMOVE(&call->calls->parked, call, link);
     cache_cancel(&call->lookup);
+    claimant_withdraw(&call->claimant);
     free_call(call);
 }
 

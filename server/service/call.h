@@ -5,6 +5,7 @@
 #include "server/service/aliases.h"
 #include "server/service/build.h"
 #include "server/service/caller.h"
+#include "server/service/claims.h"
 
 /* What all calls share. Its owner fills it in. */
 typedef struct Calls {
@@ -12,6 +13,8 @@ typedef struct Calls {
     Inventory *inventory;
     const Builders *builders;
     Aliases *aliases;
+    Claims claims;
+    CoopDigest build;                       /* of this daemon's own code, for kernels' keys */
     const char *const *packs;               /* their directories, for messages */
     char *(*describe)(struct Calls *calls); /* the body of /v1/info, or NULL without memory */
     TAILQ_HEAD(CallList, Call) parked;      /* those that wait for the inventory */
@@ -21,6 +24,7 @@ typedef enum CallKind {
     CALL_COMPILE,
     CALL_PLAN,
     CALL_LINK,
+    CALL_KERNEL,
     CALL_ARTIFACT,
     CALL_INFO,
     CALL_FETCH_SHARED,
@@ -34,6 +38,7 @@ typedef struct Answer {
     Source source;
     bool is_envelope; /* the record that was asked for is this one's payload */
     const char *json;
+    bool is_claim; /* the JSON says that the caller is to compile the kernel */
     const CoopProblem *problem;
 } Answer;
 
@@ -43,7 +48,9 @@ typedef struct Question {
     CoopDigest key; /* for a route that ends with one */
     void (*answered)(void *context, const Answer *answer);
     void *context;
-    bool stores; /* the answer is written to the tiers before it is given */
+    bool stores;       /* the answer is written to the tiers before it is given */
+    CoopDigest writer; /* whose kernels these are */
+    Holder *holder;
 } Question;
 
 typedef struct Call Call;

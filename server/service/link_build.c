@@ -36,14 +36,26 @@ static void add_lowered_names(CoopJsonWriter *manifest, const char *expressions,
     }
 }
 
+/* The worker has run the caller's code through a compiler, so its text is not pasted unread. */
+static cJSON *read_kernels(const char *text, CoopProblem *problem)
+{
+    cJSON *kernels = coop_json_parse(text, strlen(text), problem);
+    if (!kernels && problem->code != COOP_CODE_OUT_OF_MEMORY)
+        coop_fail(problem, COOP_CODE_LIMIT_EXCEEDED,
+                  "the link has too many kernels and parameters to describe; split it");
+    return kernels;
+}
+
 static void on_linked(Job *job, const JobResult *result, CoopProblem *problem)
 {
     LinkBuild *link = CONTAINER_OF(job, LinkBuild, build.job);
-    if (!result) {
+    AUTO_JSON cJSON *kernels = result ? read_kernels(result->kernels, problem) : NULL;
+    if (!kernels) {
         cache_made(&link->build.maker, NULL, problem);
         return;
     }
     AUTO_JSON_WRITER CoopJsonWriter manifest = build_start_manifest(&link->build, result);
+    coop_json_add(&manifest, manifest.root, "kernels", TAKE(kernels));
     if (!link->record)
         plan_describe(link->primitives->plan, &manifest);
     const CoopBytes *expressions = &link->build.request->link.choices.expressions;

@@ -98,6 +98,10 @@ bool service_start(Service *service, uv_loop_t *loop, const Options *options, Me
     Builders *builders = &service->builders;
     if (!(builders->cache = cache_new(loop, &options->cache, metrics, problem)))
         return false;
+    service->calls.claims = (Claims){loop, builders->cache, .turn_ms = options->pool.timeout_ms};
+    CoopHasher hasher = coop_hasher_start(source_digest);
+    coop_hasher_bytes(&hasher, &builders->device_code, sizeof(CoopDigest));
+    service->calls.build = coop_hasher_finish(&hasher);
     PoolEvents events = {on_toolkit_changed, on_pool_settled, service};
     if (!(service->calls.aliases = calloc(1, sizeof(Aliases))) ||
         !(builders->pool = pool_new(loop, &options->pool, metrics, &events)) ||
@@ -114,6 +118,7 @@ bool service_start(Service *service, uv_loop_t *loop, const Options *options, Me
 
 bool service_stop(Service *service)
 {
+    claims_clear(&service->calls.claims);
     pool_free(service->builders.pool);
     inventory_free(service->inventory);
     free(service->calls.aliases);

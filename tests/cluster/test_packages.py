@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from support.daemon import BUILD, ROOT, clean_environment
 from support.nodes import AUTHORITY_FILES, check_client_trusts_the_node, check_daemon_trusts_the_node
-from support.packaging import check_licenses, libraries_of, make, run
+from support.packaging import check_cmake_package, check_licenses, libraries_of, make, run
 from support.stores import Nginx, find_program
 
 pytestmark = pytest.mark.compiler_bound
@@ -69,6 +69,10 @@ def test_an_installation_works(installed, tmp_path):
     private = re.search("Libs.private:(.*)", (installed / "lib/pkgconfig/coopclient.pc").read_text())[1]
     run("cc", "main.c", *flags, "-l:libcoopclient.a", *private.split(), "-o", "static", cwd=tmp_path)
     assert run(tmp_path / "static").strip() == VERSION
+
+
+def test_cmake_finds_an_installation(installed, tmp_path):
+    check_cmake_package(installed, tmp_path)
 
 
 def test_destdir_stages_the_same_files_and_uninstall_removes_them(installed, tmp_path):

@@ -2,9 +2,8 @@ import os
 import sys
 
 import pytest
-from support.daemon import BUILD, ROOT
+from support.daemon import BUILD
 
-sys.path.insert(0, str(ROOT / "tests/python"))
 # The frontends are installed without bytecode, and take seconds to compile in each process that lacks it.
 sys.dont_write_bytecode = False
 os.environ["COOP_LIBRARY"] = str(BUILD / "libcoopclient.so.0")

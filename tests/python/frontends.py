@@ -7,6 +7,7 @@ and ends there. The last one is left in `cubin`.
 import ctypes
 import functools
 import importlib
+import os
 import re
 import tempfile
 from types import SimpleNamespace
@@ -17,6 +18,8 @@ import pytest
 
 
 def _has_gpu():
+    if os.environ.get("COOP_TEST_MODEL"):
+        return False
     try:
         return ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
     except OSError:
@@ -121,14 +124,23 @@ class Numba(_Frontend):
 
     def build(self, kernel, block, *arguments, grid=1, shared=0, configuration=None):
         """Compiles and links as for this launch, and returns a function that gives the PTX after LTO."""
+        configuration = configuration or (grid, block, 0, shared)
+        if isinstance(kernel, coop.Kernel):
+            self.artifact = kernel[configuration].prepare(*arguments)
+            self.cubin = self.artifact.data
+            self.shared = max(shared, self.artifact.manifest["kernels"][0]["dynamic_shared_bytes"])
+            return lambda: self.lto_ptx(next(iter(kernel.overloads.values())))
         with pytest.MonkeyPatch.context() as patch:
             self.stop_at_launch(patch.setattr)
-            kernel[configuration or (grid, block, 0, shared)](*arguments)
+            kernel[configuration](*arguments)
         assert self.cubin
         return self.ptx
 
 
 class NumbaCuda(Numba):
+    def lto_ptx(self, overload):
+        return overload.library.get_lto_ptx()
+
     def stop_at_launch(self, set_attribute):
         def launch(kernel, _arguments, _grid, _block, _stream, shared):
             self.cubin, self.ptx = bytes(kernel.library.get_cubin().code), kernel.library.get_lto_ptx
@@ -138,9 +150,13 @@ class NumbaCuda(Numba):
 
 
 class NumbaCudaMlir(Numba):
+    def lto_ptx(self, overload):
+        from numba_cuda_mlir.mlir_optimization import get_lto_ptx
+
+        return get_lto_ptx(overload.cres)
+
     def stop_at_launch(self, set_attribute):
         from numba_cuda_mlir import descriptor
-        from numba_cuda_mlir.mlir_optimization import get_lto_ptx
 
         def configuration(*settings):
             """The compiler keeps it for later launches, which may be real."""
@@ -154,7 +170,7 @@ class NumbaCudaMlir(Numba):
             built = dispatcher._compile_result_for(
                 dispatcher._literalize_argtypes(types, values), marshaller._launch_config
             )
-            self.cubin, self.ptx = bytes(built.metadata["cubin"]), lambda: get_lto_ptx(built.cres)
+            self.cubin, self.ptx = bytes(built.metadata["cubin"]), lambda: self.lto_ptx(built)
 
         real_configuration, real_launch = descriptor.LaunchConfiguration, descriptor._ArgMarshaller._launch
         set_attribute(
@@ -254,6 +270,7 @@ def open_numba(name, set_attribute):
         numba = NumbaCudaMlir(name, "numba_cuda_mlir.cuda", "numba_cuda_mlir.numba_cuda")
     if not HAS_GPU:
         set_attribute(numba.devices._runtime, "get_or_create_context", lambda _: STAND_IN)
+        set_attribute(importlib.import_module("coopclient._numba.jit"), "current_arch", lambda: "sm_90")
     if not HAS_GPU and name == "numba-cuda":
         set_attribute(numba.cuda.dispatcher._Kernel, "bind", lambda self: self.library.get_cubin())
         set_attribute(numba.cuda.cudadrv.driver, "_to_core_stream", lambda stream: stream)

@@ -7,8 +7,13 @@ import sys
 from support.daemon import BUILD, ROOT, clean_environment
 
 
-def run_python(daemon, *arguments, check=True, **variables):
-    paths = [ROOT / "client/python", ROOT / "tests/python", *filter(None, [os.environ.get("PYTHONPATH")])]
+def python_environment(daemon, **variables):
+    paths = [
+        ROOT / "client/python",
+        ROOT / "tests",
+        ROOT / "tests/python",
+        *filter(None, [os.environ.get("PYTHONPATH")]),
+    ]
     environment = clean_environment(
         PYTHONPATH=os.pathsep.join(map(str, paths)),
         COOP_LIBRARY=BUILD / "libcoopclient.so.0",
@@ -17,6 +22,11 @@ def run_python(daemon, *arguments, check=True, **variables):
         **variables,
     )
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    return environment
+
+
+def run_python(daemon, *arguments, check=True, **variables):
+    environment = python_environment(daemon, **variables)
     result = subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, text=True)
     assert not check or result.returncode == 0, result.stdout + result.stderr
     return result

@@ -11,7 +11,7 @@ from unittest.mock import Mock
 import coopclient as coop
 import numpy as np
 import pytest
-from coopclient import _driver, _environment
+from coopclient import _environment
 from frontends import HAS_GPU
 from processes import run_python
 from support.clients import User
@@ -204,16 +204,6 @@ def test_ctrl_c_ends_a_call_to_a_daemon_that_is_stopped(start_daemon, call):
         assert run_python(daemon, "-c", script).stdout == "interrupted\n"
     finally:
         os.kill(pid, signal.SIGCONT)
-
-
-def test_a_drivers_error_is_not_taken_for_another_parameter(monkeypatch):
-    driver = Mock(**{"cuModuleLoadData.return_value": 0, "cuModuleGetFunction.return_value": 0})
-    monkeypatch.setattr(_driver, "_library", lambda: driver)
-    driver.cuFuncGetParamInfo.side_effect = [0, 0, 1]
-    assert len(_driver.Function(b"", "k").sizes) == 2
-    driver.cuFuncGetParamInfo.side_effect = [0, 700]
-    with pytest.raises(coop.Error, match=r"cuFuncGetParamInfo: .*\(700\)"):
-        _driver.Function(b"", "k")
 
 
 def test_a_client_keeps_the_settings_that_it_was_made_with(monkeypatch):

@@ -5,7 +5,7 @@ import cupy
 import numpy as np
 import pytest
 from coopclient.cupy import kernel, module
-from frontends import HAS_GPU, ran
+from frontends import HAS_GPU, needs_gpu, ran
 from support.cubin import symbols
 from support.daemon import ROOT
 
@@ -59,8 +59,39 @@ def test_templates_names_headers_and_flags(client, options):
     both.get_function("space::plain")((1,), (32,), (out[2:],))
     np.testing.assert_allclose(out.get(), [32 * 129, 32 * 124, 1], rtol=1e-6)
     scale.max_dynamic_shared_size_bytes = 60000
-    assert scale.raw.max_dynamic_shared_size_bytes == 60000
-    assert scale.num_regs == scale.raw.num_regs
+    assert scale.attributes["max_dynamic_shared_size_bytes"] == 60000
+    (listed,) = (each for each in scale.artifact.manifest["kernels"] if each["name"] == "scale<3>")
+    assert (scale.num_regs, scale.shared_size_bytes) == (listed["registers"], listed["shared_bytes"])
+
+
+VARIABLES = """
+__device__ float factor;
+extern "C" __global__ void twice(float by) { factor *= by; }
+extern "C" __global__ void scale(const float *in, float *out, long long delay)
+{
+    for (long long start = clock64(); clock64() - start < delay;) {}
+    *out = *in * factor;
+}
+"""
+
+
+@needs_gpu
+def test_kernels_share_their_modules_variables_and_run_on_the_current_stream(client):
+    made, given, out = module(VARIABLES), cupy.ones(1, cupy.float32), cupy.zeros(1, cupy.float32)
+    cupy.ndarray(1, cupy.float32, made.get_global("factor"))[:] = 3
+    made.get_function("twice")((1,), (1,), (2,))
+    scale, stream = made.get_function("scale"), cupy.cuda.Stream(non_blocking=True)
+    cupy.cuda.Device().synchronize()
+    with stream:
+        scale((1,), (1,), (given, out, 20_000_000))
+        assert out.get() == 6
+        stream.begin_capture()
+        scale((1,), (1,), (out.data, out.data.ptr, 0))
+        graph = stream.end_capture()
+        graph.launch(), graph.launch()
+        assert out.get() == 216
+    with pytest.raises(coop.RequestError, match="takes an array of float32, but got one of float64"):
+        scale((1,), (1,), (cupy.ones(1), out, 0))
 
 
 def test_a_suffix_in_capitals_is_still_cuda(client):
@@ -105,8 +136,8 @@ def test_what_cannot_be_done_is_named(client):
         kernel(source, "nothing", options=("-Xcompiler=-fPIC",), **TARGET)
     with pytest.raises(coop.CompileError, match='"something" is undefined'):
         kernel(source, "something", **TARGET)
-    with pytest.raises(coop.RequestError, match=r"\(32, 1, 1\), but is launched with \(16, 2, 1\)"):
-        kernel(source, "nothing", SUM, **TARGET)((1,), (16, 2), ())
+    with pytest.raises(coop.RequestError, match='no kernel is called "something"; the artifact has nothing'):
+        module(source, **TARGET).get_function("something").compile()
 
 
 def test_each_header_gets_its_own_neighbour_in_any_encoding(client, tmp_path):

@@ -12,7 +12,15 @@ from pathlib import Path
 import pytest
 from support.daemon import BUILD, ROOT, TORTURE, clean_environment
 from support.nodes import AUTHORITY_FILES, OldRoot, check_client_trusts_the_node, check_daemon_trusts_the_node
-from support.packaging import GLIBC, check_licenses, dynamic_entries, libraries_of, make, run
+from support.packaging import (
+    GLIBC,
+    check_cmake_package,
+    check_licenses,
+    dynamic_entries,
+    libraries_of,
+    make,
+    run,
+)
 from support.stores import Nginx, TlsRedis, find_program
 from support.tls import make_certificate
 
@@ -173,6 +181,13 @@ def test_the_host_and_the_wheel_each_keep_their_own_libraries(either, start_daem
     assert crossing == set()
 
 
+def test_the_wheel_has_the_extension_and_a_c_program_builds_on_it(either, tmp_path):
+    ask = "import coopclient as c; print(c._launch.kernel.extension().describe(1.5)[0], c.get_include())"
+    kind, include = run(either.python, "-c", ask, env=either.variables).split()
+    assert (kind, Path(include).parent) == ("3", either.native)
+    check_cmake_package(either.native, tmp_path)
+
+
 def test_the_wheel_has_the_licence_and_names_the_source_of_each_library(either):
     check_licenses(either.native)
 
@@ -214,13 +229,13 @@ def test_auditwheel_agrees_with_the_tag(manylinux_wheel):
 
 @builds_for_manylinux
 def test_the_host_is_given_only_what_the_client_needs(from_manylinux):
-    loaded = libraries_of(from_manylinux.native / "lib/libcoopclient.so.0")
+    loaded = libraries_of(from_manylinux.native / "lib/libcoopclient-coop.so.0")
     assert {name.split("-")[0] for name in loaded} == {"libcjson", "libcrypto", "libcurl", "libssl"}
 
 
 @builds_for_manylinux
 def test_nothing_looks_for_files_where_the_wheel_was_built(from_manylinux):
-    for binary in (*from_manylinux.native.glob("bin/*"), *from_manylinux.native.glob("lib/*")):
+    for binary in (*from_manylinux.native.glob("bin/*"), *from_manylinux.native.glob("lib/*.so.*")):
         assert bytes(MANYLINUX.resolve()) not in binary.read_bytes(), binary
         (search_path,) = dynamic_entries(binary, "RPATH")
         assert all(place.startswith("$ORIGIN") for place in search_path.split(":")), binary

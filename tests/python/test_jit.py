@@ -1,13 +1,12 @@
-"""coop.jit: what it compiles, and what it takes from its cache."""
+"""coop.jit: what it compiles, and what its launches do on a GPU."""
 
 import enum
-import types
+from typing import NamedTuple
 
 import coopclient as coop
 import numpy as np
 import pytest
-from frontends import HAS_GPU, ran
-from processes import run_python
+from frontends import needs_gpu, ran
 
 pytestmark = [pytest.mark.compiler_bound, pytest.mark.filterwarnings("ignore:.*Grid size")]
 
@@ -52,161 +51,91 @@ def test_it_takes_the_options_of_cuda_jit(numba):
 
 def test_it_finds_its_compiler_or_says_that_it_cannot(numba):
     cuda = numba.cuda
-    assert coop.jit(lambda: cuda.syncthreads()).backend.cuda is cuda
+    assert coop.jit(lambda: cuda.syncthreads())._definition.compiler == numba.name
     coop.register("numba-cuda"), coop.register("numba-cuda-mlir")
     with pytest.raises(coop.RequestError, match="both Numbas are imported"):
         coop.jit(total)
 
 
-KERNEL = """
-@cuda.jit(device=True)
-def helper(value):
-    return value + IN_HELPER + {helper}
+@needs_gpu
+def test_every_kind_of_argument_arrives(numba):
+    class Pair(NamedTuple):
+        count: int
+        rest: tuple
 
-def combine(a, b):
-    return a {operator} b
+    @numba.kernel
+    def kernel(out, flag, half, z, colour, pair, record, columns, n=7):
+        out[0], out[1], out[2], out[3] = flag, half, z.real + 10 * z.imag, colour.value
+        out[4], out[5], out[6], out[7] = pair.count + pair.rest[0], pair.rest[1][2], columns[2, 1], n
+        record.b = record.a + 0.5
 
-def make(closed):
-    @coop.jit(cache=True, **OPTIONS)
-    def kernel(data, n):
-        items = coop.ThreadData(n, np.int32)
-        for i in range(n):
-            items[i] = helper(data[1]) + GLOBAL + closed + settings.inner.SIZE
-            items[i] += TABLE[1] + Colour.RED.value + {body}
-        data[0] = coop.reduce(coop.this_block(), items, binary_op=combine, temp_storage=SCRATCH)
-    return kernel
-"""
-
-
-class Variant:
-    """Each is a kernel made anew, as in another process."""
-
-    def __init__(self, numba, **changes):
-        given = {
-            "helper": 0,
-            "operator": "+",
-            "body": 0,
-            "closed": 0,
-            "size": 0,
-            "red": 0,
-            "n": 2,
-            "block": 32,
-            "dtype": "i4",
-        } | changes
-        settings = types.ModuleType("settings")
-        settings.inner = types.ModuleType("settings.inner")
-        settings.inner.SIZE = given["size"]
-        self.scope = {"cuda": numba.cuda, "coop": coop, "np": np, "settings": settings, "__name__": "kernels"}
-        self.scope |= {
-            "IN_HELPER": 0,
-            "GLOBAL": 0,
-            "TABLE": np.zeros(2, np.int32),
-            "OPTIONS": {},
-            "SCRATCH": coop.TempStorage(),
-        }
-        self.scope |= {"Colour": enum.IntEnum("Colour", {"RED": given["red"]})} | changes
-        exec(KERNEL.format(**given), self.scope)
-        self.numba, self.given, self.kernel = numba, given, self.scope["make"](given["closed"])
-
-    def is_hit(self):
-        self.data = np.ones(2, self.given["dtype"])
-        self.numba.launch(self.kernel, self.given["block"], self.data, self.given["n"])
-        compiled = [each for each in self.kernel.overloads.values() if _was_compiled(each)]
-        return self.kernel.cache_hits > 0 and not compiled
-
-
-def _was_compiled(overload):
-    return hasattr(overload, "fndesc") and overload.fndesc is not None
-
-
-@pytest.fixture
-def folder(client, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    return tmp_path / "coopclient/kernels"
-
-
-CHANGES = [
-    ({"helper": 1}, 128),
-    ({"operator": "|"}, 1),
-    ({"body": 1}, 128),
-    ({"closed": 1}, 128),
-    ({"size": 1}, 128),
-    ({"red": 1}, 128),
-    ({"n": 3}, 96),
-    ({"block": 64}, 128),
-    ({"dtype": "i8"}, 64),
-    ({"IN_HELPER": 1}, 128),
-    ({"GLOBAL": 1}, 128),
-    ({"TABLE": np.ones(2, np.int32)}, 128),
-    ({"OPTIONS": {"fastmath": True}}, 64),
-    ({"SCRATCH": coop.TempStorage(60000)}, 64),
-]
-
-
-def test_whatever_changes_is_compiled_and_then_cached(numba, folder):
-    results = []
-    for changes, expected in [({}, 64), *CHANGES]:
-        first, second = Variant(numba, **changes), Variant(numba, **changes)
-        assert (first.is_hit(), second.is_hit()) == (False, True), changes
-        results.append((first.data[0], second.data[0], expected))
-    assert Variant(numba).is_hit()
-    ran()
-    assert [each for each in results if len(set(each)) > 1] == []
-
-
-def test_another_answer_from_coopd_or_a_damaged_file_is_a_miss(numba, folder, client, monkeypatch):
-    assert not Variant(numba).is_hit()
-    for path in folder.glob("*/*-*"):
-        path.write_bytes(path.read_bytes()[:-9] + bytes(9))
-    assert not Variant(numba).is_hit()
-    assert Variant(numba).is_hit()
-    real = client.compile
-    monkeypatch.setattr(client, "compile", lambda request: real(request, implementation="cub"))
-    assert not Variant(numba).is_hit()
-
-
-def test_a_helper_that_was_compiled_with_other_globals_is_not_stored(numba, folder):
-    stale = Variant(numba)
-    helper = stale.scope["helper"] = numba.cuda.jit("int32(int32)", device=True)(
-        stale.scope["helper"].py_func
+    colour, records = (
+        enum.IntEnum("Colour", "RED GREEN"),
+        np.ones(2, np.dtype([("a", "i4"), ("b", "f8")], align=True)),
     )
-    stale.scope["IN_HELPER"] = 1
-    assert helper.overloads
-    assert not stale.is_hit()
-    assert not list(folder.glob("*/*-*"))
+    matrix, out = np.arange(6.0).reshape(2, 3), np.zeros(8)
+    pair = Pair(4, (0.25, numba.cuda.to_device(matrix.ravel())[::2]))
+    kernel[1, 1](
+        out, True, np.float16(1.5), np.complex64(2 + 3j), colour.GREEN, pair, records[1], columns=matrix.T
+    )
+    assert out.tolist() == [1, 1.5, 32, 2, 4.25, 4, 5, 7] and records["b"].tolist() == [1, 1.5]
 
 
-def test_what_cannot_be_keyed_is_compiled(numba, folder):
-    def shift(value):
-        raise NotImplementedError
+@needs_gpu
+def test_look_back_state_is_zeroed_for_each_launch(numba):
+    @numba.kernel
+    def scan(state, data):
+        block = coop.this_block()
+        tile = coop.next_tile(block, state)
+        data[tile] = coop.grid_prefix(block, state, tile, np.int32(2))
 
-    registry = {"typing_registry": numba.extending.typing_registry} if "mlir" in numba.name else {}
-    numba.extending.overload(shift, **registry)(lambda value: lambda value: value + 1)
+    state = numba.cuda.to_device(np.full(coop.state_bytes(50, np.int32), 0xFF, np.uint8))
+    for stream in (0, numba.cuda.stream()):
+        data = numba.cuda.to_device(np.zeros(50, np.int32))
+        scan[50, 32, stream](state, data)
+        assert data.copy_to_host().tolist() == list(range(0, 100, 2))
 
-    @numba.kernel(cache=True)
+
+@needs_gpu
+def test_under_debug_an_exception_is_raised_once(numba):
+    @numba.kernel(debug=True, opt=False)
+    def kernel(n):
+        if n:
+            raise ValueError("not zero")
+
+    with pytest.raises(ValueError):
+        kernel[1, 1](1)
+    kernel[1, 1](0)
+
+
+@needs_gpu
+def test_linked_codes_callbacks_get_the_library_that_runs(numba):
+    from cuda.bindings import driver
+
+    def set_up(loaded):
+        _, address, size = driver.cuLibraryGetGlobal(loaded.handle, b"answer")
+        driver.cuMemcpyHtoD(address, np.array(42, np.int32), size)
+
+    text = 'extern "C" { __device__ int answer; __device__ int ask(int *out) { *out = answer; return 0; } }'
+    ask = numba.cuda.declare_device("ask", "int32()", link=numba.cuda.CUSource(text, setup_callback=set_up))
+
+    @numba.kernel
+    def kernel(out):
+        out[0] = ask()
+
+    kernel[1, 1](out := np.zeros(1, np.int32))
+    assert out[0] == 42
+
+
+@needs_gpu
+def test_a_kernel_that_synchronises_its_grid_is_launched_cooperatively(numba):
+    cuda = numba.cuda
+
+    @numba.kernel
     def kernel(data):
-        data[0] = coop.sum(coop.this_block(), shift(data[1]))
+        data[0, cuda.blockIdx.x] = cuda.blockIdx.x
+        cuda.cg.this_grid().sync()
+        data[1, cuda.blockIdx.x] = data[0, 7 - cuda.blockIdx.x]
 
-    numba.launch(kernel, 32, np.ones(2, np.int32))
-    assert not list(folder.glob("*/*-*"))
-
-
-PROCESS = """
-import numpy as np, frontends, coopclient as coop
-numba = frontends.open_numba({name!r}, setattr)
-
-@numba.kernel(cache=True)
-def kernel(data, n):
-    items = coop.load(coop.this_block(), data, coop.ThreadData(n))
-    data[0] = coop.reduce(coop.this_block(), items, binary_op=lambda a, b: a + b + len(data))
-
-data = np.ones(64, np.int32)
-numba.launch(kernel, 32, data, 2)
-print(kernel.cache_hits, data[0])
-"""
-
-
-def test_a_later_process_loads_the_cubin(numba, daemon):
-    outputs = [run_python(daemon, "-c", PROCESS.format(name=numba.name)).stdout.split() for _ in range(2)]
-    result = str(64 * 64 if HAS_GPU else 1)
-    assert outputs == [["0", result], ["1", result]]
+    kernel[8, 1](data := np.zeros((2, 8), np.int32))
+    assert data[1].tolist() == list(range(7, -1, -1))

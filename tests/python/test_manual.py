@@ -12,17 +12,18 @@ pytestmark = pytest.mark.compiler_bound
 
 # Without a GPU, arrays stay on the host, a launch ends at its cubin, and `python -O` leaves out the checks.
 WITHOUT_A_GPU = """
-import atexit, frontends, numpy, numba.cuda
+import atexit, coopclient, frontends, numpy, numba.cuda
 
 class Array(numpy.ndarray):
     def copy_to_host(self):
         return self
 
-harness = frontends.open_numba("numba-cuda", setattr)
-harness.stop_at_launch(setattr)
+frontends.open_numba("numba-cuda", setattr)
+configure, cubins = coopclient.Kernel.__getitem__, []
+coopclient.Kernel.__getitem__ = lambda *at: lambda *given: cubins.append(configure(*at).prepare(*given).data)
 numba.cuda.to_device = lambda array: array.view(Array)
 numba.cuda.device_array_like = lambda array: numpy.empty_like(array).view(Array)
-atexit.register(lambda: print("linked", len(harness.cubin)))
+atexit.register(lambda: print("linked", len(cubins[0])))
 """
 
 

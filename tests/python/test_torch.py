@@ -1,6 +1,7 @@
 """coopclient.torch. All of it needs PyTorch and a GPU."""
 
 import threading
+from typing import NamedTuple
 
 import coopclient as coop
 import numpy as np
@@ -46,11 +47,13 @@ def row_sums(source, out, width, scale):
     coop.store(block, out[row], x, valid_items=width)
 
 
-@pytest.fixture(params=["c++", "numba-cuda", "numba-cuda-mlir"])
+@pytest.fixture(params=["c++", "numba-cuda", "numba-cuda-mlir", "cuda.jit"])
 def made(request, client):
     if request.param == "c++":
         return kernel(SOURCE, "sums<4>", PRIMITIVES, dtype=torch.float32, block_dim=32, items_per_thread=4)
-    return kernel(open_numba(request.param, setattr).kernel(row_sums))
+    if request.param == "cuda.jit":
+        return kernel(open_numba("numba-cuda", setattr).cuda.jit(row_sums))
+    return open_numba(request.param, setattr).kernel(row_sums)
 
 
 @pytest.fixture
@@ -111,8 +114,94 @@ def test_it_serves_a_custom_op_under_torch_compile(sums):
     whole = torch.compile(lambda x: op(x + 1) - 1, fullgraph=True, mode="reduce-overhead")
     for seed in range(4):
         np.testing.assert_array_equal(whole(small(seed=seed)).cpu(), expected(small(seed=seed) + 1) - 1)
-    broken = torch.compile(lambda x: sums(x + 1) - 1, backend="eager")
-    np.testing.assert_array_equal(broken(small()).cpu(), expected(small() + 1) - 1)
+
+
+@pytest.mark.parametrize("mode", ["default", "reduce-overhead"])
+def test_torch_compile_takes_a_launch_whole(sums, mode):
+    torch.compiler.reset()
+    whole = torch.compile(lambda x: sums(x + 1) - 1, fullgraph=True, mode=mode)
+    for seed, rows in enumerate((5, 5, 5, 9, 9, 3)):
+        x = small(rows, seed)
+        np.testing.assert_array_equal(whole(x).cpu(), expected(x + 1) - 1)
+
+
+class Scaled(NamedTuple):
+    data: torch.Tensor
+    factor: float
+
+
+def test_torch_compile_takes_constants_tuples_and_writes_in_place(numba):
+    @numba.kernel
+    def scale(scaled, n, shift):
+        block = coop.this_block()
+        x = coop.load(block, scaled.data, coop.ThreadData(n), oob_default=0)
+        for i in range(n):
+            x[i] = x[i] * scaled.factor + shift
+        coop.store(block, scaled.data, x)
+
+    @torch.compile(fullgraph=True)
+    def twice(x):
+        y = x * 2
+        scale[1, 32](Scaled(y, 3.0), -(-len(x) // 32), shift=np.float32(0.5))
+        scale[1, 32](Scaled(x, -1.0), 8, 0)
+        return y + x
+
+    torch.compiler.reset()
+    for size in (32, 100, 101, 200):
+        x = torch.arange(size, device="cuda", dtype=torch.float32)
+        np.testing.assert_array_equal(twice(x).cpu(), 5 * np.arange(size) + 0.5)
+        np.testing.assert_array_equal(x.cpu(), -np.arange(size))
+
+
+def test_autograd_hears_of_what_is_written_and_of_nothing_else(made):
+    weight, saved = torch.ones((), device="cuda", requires_grad=True), small()
+    loss = (weight * saved).sum()
+    made[5, 32](saved, small(), 100, 2.0)
+    loss.backward(retain_graph=True)
+    assert weight.grad == saved.sum()
+    made[5, 32](small(), saved, 100, 2.0)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    with torch.inference_mode():
+        made[5, 32](small(), small(), 100, 2.0)
+
+
+def test_a_lazy_view_is_refused(made):
+    z = torch.ones(5, 100, dtype=torch.complex64, device="cuda")
+    for view, cure in ((z.conj(), "resolve_conj"), (z.conj().imag, "resolve_neg")):
+        with pytest.raises(coop.RequestError, match=f"argument 0 is a lazy view.*{cure}"):
+            made[5, 32](view, small(), 100, 2.0)
+
+
+def test_a_first_launch_with_state_and_other_libraries_arrays_in_a_graph(numba):
+    @numba.kernel
+    def scan(state, data, step):
+        block = coop.this_block()
+        tile = coop.next_tile(block, state)
+        data[tile] = coop.grid_prefix(block, state, tile, step[0])
+
+    state, data = (
+        torch.ones(coop.state_bytes(9, np.int32), dtype=torch.uint8, device="cuda"),
+        small().int()[0, :9],
+    )
+    step, graph = numba.cuda.to_device(np.array([3], np.int32)), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        scan[9, 32](state, data, step)
+    for _ in range(3):
+        data.zero_()
+        graph.replay()
+        assert data.tolist() == list(range(0, 27, 3))
+
+
+@pytest.mark.parametrize("made", ["numba-cuda"], indirect=True)
+def test_a_tensor_without_the_exchange_api_is_taken_too(made):
+    class Older(torch.Tensor):
+        __dlpack_c_exchange_api__ = None
+
+    x, out = small().bfloat16()[:, ::2], torch.zeros(5, 50, device="cuda").as_subclass(Older)
+    version = out._version
+    made[5, 32](x.as_subclass(Older), out, 50, 2.0)
+    assert out.tolist() == expected(x).tolist() and out._version == version + 1
 
 
 @pytest.mark.parametrize("made", ["numba-cuda", "numba-cuda-mlir"], indirect=True)
@@ -127,15 +216,28 @@ def test_numba_gets_a_tensors_dtype_and_strides(sums):
         np.testing.assert_array_equal(sums(x).float().cpu(), expected(x))
 
 
+@pytest.mark.parametrize("made", ["numba-cuda", "numba-cuda-mlir"], indirect=True)
+@pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.float8_e5m2])
+def test_numba_takes_float8(made, dtype):
+    x, out, narrow = small(), small(), small().to(dtype)
+    made[5, 32](x.to(dtype), out, 100, 2.0)
+    np.testing.assert_array_equal(out.cpu(), expected(x))
+    made[5, 32](x, narrow, 100, 2.0)
+    np.testing.assert_array_equal(narrow.float().cpu(), torch.from_numpy(expected(x)).to(dtype).float())
+
+
 @pytest.mark.parametrize("made", ["c++"], indirect=True)
 def test_arguments_are_held_to_the_kernels_parameters(made):
     x = small()
+    made[5, 32](x, out := small(), 100.0, 2)
+    np.testing.assert_array_equal(out.cpu(), expected(x))
     faults = {
         "takes 4 arguments, but got 2": (x, x),
-        "argument 2 has 4 bytes, which cannot hold a tensor": (x, x, x, 1.0),
-        "argument 2 has 4 bytes, which cannot hold 1099511627776": (x, x, 2**40, 1.0),
-        "argument 3 has 8 bytes": (x, x, 1, np.float32(1)),
-        "on one GPU, but are on cpu, cuda:0": (x, x.cpu(), 1, 1.0),
+        r"argument 2 \(int width\) takes a value, but got an array": (x, x, x, 1.0),
+        "takes int32, but got 1099511627776": (x, x, 2**40, 1.0),
+        "takes an array of float32, but got one of bfloat16": (x, x.bfloat16(), 1, 1.0),
+        r"\(float const\* in\) takes a contiguous array": (x.T, x, 1, 1.0),
+        "argument 1 is a tensor that is not on a GPU": (x, x.cpu(), 1, 1.0),
     }
     for message, arguments in faults.items():
         with pytest.raises(coop.RequestError, match=message):

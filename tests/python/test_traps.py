@@ -35,6 +35,8 @@ def test_a_mistake_traps(daemon, dsl, name):
     ended = run_python(daemon, traps.__file__, dsl.name, name, check=False)
     assert "the right one ran" in ended.stdout, ended.stderr
     assert re.search("(?i)launch.?fail|illegal.?instruction", ended.stderr), ended.stderr
+    if dsl.name != "cutlass" and name in traps.REPORTS:
+        assert f"coopclient: a kernel trapped: {traps.REPORTS[name]}" in ended.stderr
     if name == "explained":
         assert re.search(
             r"coop.store in line \d+: valid_items, .* is 101, and must be at most 100", ended.stdout

@@ -101,6 +101,11 @@ CASES = {
     "lanes have returned": (returns, 0, 128, 100),
     "warps have returned": (returns, 0, 128, 64),
 }
+# What coopclient says of some of them, with default options.
+REPORTS = {
+    "valid_items past the end": "coop.store: valid_items, which destination must hold, is 101, and must be at most 100",
+    "used state": "grid_prefix: the number of times that this tile of state was used before is 1, outside its range of 0 to 0",
+}
 
 
 def arrays():

@@ -1,5 +1,6 @@
 """Reads the sections and symbols of a cubin, which is an ELF file."""
 
+import functools
 import re
 import struct
 
@@ -43,3 +44,18 @@ def registers(cubin):
 def stack_bytes(cubin):
     """The local memory of the function that uses the most."""
     return _most(cubin, 0x11)
+
+
+@functools.cache
+def param_sizes(cubin, kernel):
+    """Each parameter has a record of its place, its offset, and its size in the top 14 bits of a word."""
+    records = re.findall(rb"\x04\x17\x0c\x00.{4}(.{8})", sections(cubin)[f".nv.info.{kernel}"], re.DOTALL)
+    return [word >> 18 for _, _, word in sorted(struct.unpack("<HHI", each) for each in records)]
+
+
+def size(read):
+    """Of a cubin that is known only by `read`, which gives so many of its first bytes. Its tables come last."""
+    segments, parts, _, _, segment_size, segment_count, part_size, part_count = struct.unpack_from(
+        "<QQIHHHHH", read(64), 32
+    )
+    return max(segments + segment_size * segment_count, parts + part_size * part_count)

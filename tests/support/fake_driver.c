@@ -2,7 +2,6 @@
  * choice of "native" is tested with it. */
 #include <dlfcn.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 enum { CAPABILITY_MAJOR = 75 };
 
@@ -66,16 +65,3 @@ int cuDeviceGetAttribute(int *value, int attribute, int device)
     *value = gpus[device][attribute != CAPABILITY_MAJOR];
     return 0;
 }
-
-/* coopd binds these too, but the daemon never calls them. */
-#define NOT_CALLED(name)                                                                                     \
-    int name(void);                                                                                          \
-    int name(void)                                                                                           \
-    {                                                                                                        \
-        abort();                                                                                             \
-    }
-
-/* clang-format off */
-NOT_CALLED(cuDevicePrimaryCtxRetain) NOT_CALLED(cuDevicePrimaryCtxRelease_v2) NOT_CALLED(cuCtxSetCurrent)
-NOT_CALLED(cuModuleLoadData) NOT_CALLED(cuModuleGetFunction) NOT_CALLED(cuMemAlloc_v2)
-NOT_CALLED(cuMemcpyHtoD_v2) NOT_CALLED(cuMemcpyDtoH_v2) NOT_CALLED(cuLaunchKernel)

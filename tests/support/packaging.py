@@ -62,3 +62,27 @@ def check_licenses(folder: Path) -> None:
     )
     for kind, version in ((b"LESSER GENERAL", b"2.1"), (b"LESSER GENERAL", b"3"), (b"GENERAL", b"3")):
         assert b"GNU %s PUBLIC LICENSE Version %s," % (kind, version) in words
+
+
+CMAKE_LISTS = """
+cmake_minimum_required(VERSION 3.16)
+project(frontend C)
+find_package(coopclient 99 QUIET)
+if(coopclient_FOUND)
+  message(FATAL_ERROR "it claims a later version")
+endif()
+find_package(coopclient 0.4 REQUIRED)
+add_executable(demo demo.c)
+target_link_libraries(demo coopclient::coopclient)
+"""
+
+
+def check_cmake_package(prefix, work):
+    """The demo builds with nothing but what is installed, and finds its library when it starts."""
+    (work / "CMakeLists.txt").write_text(CMAKE_LISTS)
+    (work / "demo.c").write_bytes((ROOT / "client/examples/demo.c").read_bytes())
+    run("cmake", "-S", work, "-B", work / "made", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", work / "made")
+    environment = clean_environment(COOP_ENDPOINT=f"unix:{work}/none")
+    ended = subprocess.run([work / "made/demo"], env=environment, capture_output=True, text=True)
+    assert "demo: asking coopd: cannot reach" in ended.stderr

@@ -28,6 +28,8 @@ from ._descriptors import (
 from ._environment import current_arch, linker_version
 from ._errors import CompileError, Error, KernelWarning, RequestError, ToolchainError, UnavailableError
 from ._frontends import register, register_imported
+from ._launch.code import last_trap
+from ._library import get_include
 from ._numba.jit import Kernel, jit
 from ._request import Input
 from ._version import __version__
@@ -58,7 +60,9 @@ __all__ = [
     "current_arch",
     "declare",
     "default_client",
+    "get_include",
     "jit",
+    "last_trap",
     "link",
     "linker_version",
     "plan",

@@ -25,6 +25,13 @@ class _Handle:
         weakref.finalize(self, library().coop_client_close, self._as_parameter_).atexit = False
 
 
+class Claim:
+    """A process's turn to compile a kernel for all who wait. It passes on once nothing refers to it."""
+
+    def __init__(self, handle: ctypes.c_void_p) -> None:
+        self.release = weakref.finalize(self, library().coop_claim_free, handle)
+
+
 class Client:
     """A connection to coopd, for use by any number of threads and on both sides of a fork.
 
@@ -89,6 +96,19 @@ class Client:
     def fetch(self, key: str) -> Artifact:
         """A stored artifact."""
         return _take_artifact(_library.make("coop_fetch", self._open(), c_text(key, "key")))
+
+    @_library.interruptible
+    def _claim_kernel(self, name: str) -> Artifact | Claim:
+        """Waits while another process compiles it."""
+        found, claim = ctypes.c_void_p(), ctypes.c_void_p()
+        _library.call(
+            "coop_fetch_kernel", self._open(), name.encode(), ctypes.byref(found), ctypes.byref(claim)
+        )
+        return Claim(claim) if claim else _take_artifact(found)
+
+    @_library.interruptible
+    def _store_kernel(self, name: str, code: Any) -> None:
+        _library.call("coop_store_kernel", self._open(), name.encode(), code)
 
     def info(self) -> dict[str, Any]:
         """The daemon's version, toolchains, GPUs, tiers and limits."""

@@ -8,7 +8,6 @@ from typing import Any
 
 from . import _client
 from ._artifact import Artifact
-from ._descriptors import Shape, shape_of
 from ._errors import RequestError, ToolchainError
 from ._request import Input, Primitives, input_type, listed_inputs
 
@@ -100,18 +99,3 @@ def link(
     except ToolchainError:
         # A pack may hold the link as an earlier release asked for it.
         return _client.link(inputs, primitives, **plain)
-
-
-def symbol_of(artifact: Artifact, name: str) -> str:
-    return str(artifact.manifest.get("lowered_names", {}).get(name, name))
-
-
-def block_shapes(artifact: Artifact) -> set[Shape]:
-    return {shape_of(function.request["block_dim"]) for function in artifact.primitives}
-
-
-def check_block(name: str, shapes: set[Shape], block: Shape) -> None:
-    for shape in shapes - {block}:
-        raise RequestError(
-            f"{name} was built for blocks of {shape}, but is launched with {block}", "wrong_block_dim"
-        )

@@ -6,8 +6,8 @@ import os
 import sys
 from pathlib import Path
 
-from . import _driver
-from ._errors import RequestError
+from . import _library
+from ._errors import Error, RequestError
 
 # Where NVRTC and CUB lie in a complete toolkit: NVIDIA's wheels for CUDA 13 and for 12, and conda.
 _TOOLKIT_LAYOUTS = (
@@ -43,16 +43,27 @@ def linker_version() -> str | None:
     return f"{major.value}.{minor.value}"
 
 
+def current_gpu() -> _library.GpuInfo | None:
+    """That of the current context, or the first. None without a GPU or a driver."""
+    try:
+        found = _library.make("coop_gpu_for", None, 0)
+    except Error as error:
+        if error.code in ("no_gpu", "driver"):
+            return None
+        raise
+    return ctypes.cast(found, ctypes.POINTER(_library.GpuInfo)).contents
+
+
 def current_arch() -> str:
     """COOP_ARCH, or the architecture of the current context's GPU, or of the first one that is visible.
 
     The daemon's "native" would not do: it may be on another machine, and knows no CUDA_VISIBLE_DEVICES.
     """
-    arch = os.environ.get("COOP_ARCH") or _driver.gpu_arch()
+    arch = os.environ.get("COOP_ARCH") or ((gpu := current_gpu()) and gpu.arch.decode())
     if not arch:
         raise RequestError(
             'arch: this process sees no GPU; pass the target, as in arch="sm_90", or set COOP_ARCH',
             "no_gpu",
             "/arch",
         )
-    return arch
+    return str(arch)

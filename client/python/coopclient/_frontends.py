@@ -19,12 +19,17 @@ MODULES = {"numba-cuda": "numba.cuda", "numba-cuda-mlir": "numba_cuda_mlir.cuda"
 _OTHER_NAMES = {"cute": "cutlass", "cute-dsl": "cutlass", "numba-mlir": "numba-cuda-mlir"}
 
 
-def adapter(frontend: str) -> ModuleType:
+def canonical_name(frontend: str) -> str:
     name = str(frontend).strip().lower().replace("_", "-").replace(".", "-")
     name = _OTHER_NAMES.get(name, name)
     if name not in _ADAPTERS:
         known = ", ".join(map(repr, _ADAPTERS))
         raise RequestError(f"there is no adapter for {frontend!r}; there are {known}", "unknown_frontend")
+    return name
+
+
+def adapter(frontend: str) -> ModuleType:
+    name = canonical_name(frontend)
     module, package = _ADAPTERS[name]
     try:
         return importlib.import_module(module, __package__)

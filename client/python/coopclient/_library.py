@@ -14,7 +14,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 from ._errors import CompileError, Error, RequestError, ToolchainError, UnavailableError
 
 SONAME = "libcoopclient.so.0"
-# What a wheel carries: bin/ and lib/. A checkout has no such folder.
+# What a wheel carries: bin/, include/ and lib/. A checkout has no such folder.
 BUNDLED = Path(__file__).parent / "_native"
 
 _Arguments = ParamSpec("_Arguments")
@@ -34,6 +34,18 @@ class ArtifactInfo(ctypes.Structure):
             *("key", "format", "arch", "abi", "nvrtc", "cccl"),
             *("header", "source", "log", "cache", "endpoint", "manifest"),
         )
+    )
+
+
+class GpuInfo(ctypes.Structure):
+    _fields_ = (("device", c_int), *((name, c_char_p) for name in ("name", "arch", "driver")))
+
+
+class _KernelParamInfo(ctypes.Structure):
+    _fields_ = (
+        *((name, c_char_p) for name in ("name", "type", "dtype")),
+        ("size", ctypes.c_int64),
+        *((name, c_int) for name in ("pointer", "written")),
     )
 
 
@@ -57,6 +69,17 @@ _PROTOTYPES = {
     "coop_artifact_data": (c_void_p, c_void_p, POINTER(c_size_t)),
     "coop_artifact_info": (POINTER(ArtifactInfo), c_void_p),
     "coop_artifact_free": (None, c_void_p),
+    "coop_artifact_new": (c_int, c_char_p, c_char_p, c_size_t, _RESULT, _FAILURE),
+    "coop_artifact_load": (c_int, c_void_p, _RESULT, _FAILURE),
+    "coop_gpu_for": (c_int, c_void_p, c_int, _RESULT, _FAILURE),
+    "coop_kernel_open": (c_int, c_void_p, c_char_p, _RESULT, _FAILURE),
+    "coop_kernel_close": (None, c_void_p),
+    "coop_kernel_param": (POINTER(_KernelParamInfo), c_void_p, c_int),
+    "coop_kernel_load": (c_int, c_void_p, c_int, _RESULT, _FAILURE),
+    "coop_last_trap": (c_char_p,),
+    "coop_fetch_kernel": (c_int, c_void_p, c_char_p, _RESULT, _RESULT, _FAILURE),
+    "coop_store_kernel": (c_int, c_void_p, c_char_p, c_void_p, _FAILURE),
+    "coop_claim_free": (None, c_void_p),
 }
 
 # By CoopStatus.
@@ -71,16 +94,30 @@ _EXCEPTIONS: dict[int, type[Error]] = {
 }
 
 
+def exception_for(status: int) -> type[Error]:
+    return _EXCEPTIONS.get(status, Error)
+
+
+def path() -> Path:
+    """Only the name, if the loader is to find it."""
+    bundled = BUNDLED / "lib/libcoopclient-coop.so.0"
+    return Path(os.environ.get("COOP_LIBRARY") or (bundled if bundled.exists() else SONAME))
+
+
+def get_include() -> str:
+    """The folder that has coopclient.h. The wheel's library and CMake package are in ../lib."""
+    checkout = Path(__file__).parents[2] / "include"
+    return str(BUNDLED / "include" if BUNDLED.exists() else checkout)
+
+
 @functools.cache
 def library() -> ctypes.CDLL:
-    bundled = BUNDLED / "lib" / SONAME
-    path = os.environ.get("COOP_LIBRARY") or (str(bundled) if bundled.exists() else SONAME)
-    if path != str(bundled):
+    if not path().is_relative_to(BUNDLED):
         # Only the wheel's has an OpenSSL of its own. Any other shares the first that the process loads, and
         # Python may need a newer one than the system's.
         importlib.import_module("ssl")
     try:
-        loaded = ctypes.CDLL(path)
+        loaded = ctypes.CDLL(os.environ.get("COOP_LIBRARY") or str(path()))
     except OSError as error:
         raise Error(
             f"cannot load libcoopclient: {error}; install coopclient's wheel, or name the library in "
@@ -89,7 +126,7 @@ def library() -> ctypes.CDLL:
         ) from None
     for name, (result, *parameters) in _PROTOTYPES.items():
         if not hasattr(loaded, name):
-            raise Error(f"{path} is older than this coopclient, and lacks {name}; upgrade it", "no_library")
+            raise Error(f"{path()} is older than this coopclient, and lacks {name}; upgrade it", "no_library")
         function = getattr(loaded, name)
         function.restype, function.argtypes = result, parameters
     return loaded
@@ -104,7 +141,7 @@ def call(name: str, *arguments: object) -> None:
     found = failure.contents
     texts = [text.decode(errors="replace") for text in (found.message, found.code, found.field, found.log)]
     library().coop_error_free(failure)
-    raise _EXCEPTIONS.get(status, Error)(*texts)
+    raise exception_for(status)(*texts)
 
 
 def make(name: str, *arguments: object) -> c_void_p:

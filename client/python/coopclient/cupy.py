@@ -2,6 +2,7 @@
 
 import functools
 import re
+import types
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,42 +12,73 @@ import cupy
 from . import _cuda_source
 from ._artifact import Artifact
 from ._cuda_source import Options, Source
-from ._descriptors import shape_of
+from ._descriptors import Shape
 from ._errors import RequestError
+from ._launch import driver
+from ._launch.code import Code, Form
+from ._launch.kernel import Launchable
 from ._request import Primitives
 
+Size = int | Sequence[int]
+
 _HEADERS = Path(cupy.__file__).parent / "_core/include"
-_SETTINGS = ("max_dynamic_shared_size_bytes", "preferred_shared_memory_carveout")
+# A RawKernel's, in the order of CUfunction_attribute. The last two can be set.
+_ATTRIBUTES = (
+    *("max_threads_per_block", "shared_size_bytes", "const_size_bytes", "local_size_bytes", "num_regs"),
+    *("ptx_version", "binary_version", "cache_mode_ca"),
+    *("max_dynamic_shared_size_bytes", "preferred_shared_memory_carveout"),
+)
 
 
-class Kernel:
-    """Used like a `cupy.RawKernel`, but refuses a block shape that its primitives were not built for."""
+class Kernel(Launchable):
+    """Used like a `cupy.RawKernel`, but its arguments and its block are held to what it was built for."""
 
     def __init__(self, artifact: Artifact, name: str, module: "Module | None" = None) -> None:
-        self.artifact = artifact
-        self.name = name
+        super().__init__(name)
+        self.artifact, self.name = artifact, name
         self._module = module or Module(artifact)
-        self._shapes = _cuda_source.block_shapes(artifact)
+        self.enable_cooperative_groups = self._module.enable_cooperative_groups
 
     @functools.cached_property
-    def raw(self) -> cupy.RawKernel:
-        """The first use loads the cubin."""
-        return self._module.raw.get_function(_cuda_source.symbol_of(self.artifact, self.name))
+    def _only_form(self) -> Form:
+        return Form(self.artifact, self.name, self._module._code)
+
+    def _form(self, device: int, block: Shape, cluster: Shape | None, arguments: tuple[Any, ...]) -> Form:
+        return self._only_form
+
+    def _stream(self) -> Any:
+        return cupy.cuda.get_current_stream()
 
     def __call__(
-        self, grid: int | Sequence[int], block: int | Sequence[int], args: Sequence[Any], **options: Any
+        self, grid: Size, block: Size, args: Sequence[Any], *, shared_mem: int = 0, stream: Any = None
     ) -> None:
-        _cuda_source.check_block(self.name, self._shapes, shape_of(block))
-        self.raw(shape_of(grid, "grid"), shape_of(block), tuple(args), **options)
+        self[grid, block, stream, shared_mem](*args)
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or not hasattr(cupy.RawKernel, name):
+    def _function(self) -> int:
+        form = self._only_form
+        return form.load(cupy.cuda.runtime.getDevice())
+
+    def compile(self, log_stream: Any = None) -> None:
+        """It is compiled already, so this only loads it."""
+        self._function()
+
+    @property
+    def attributes(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in _ATTRIBUTES}
+
+    @property
+    def kernel(self) -> Any:
+        """Its CUfunction, as `ptr`."""
+        return types.SimpleNamespace(ptr=self._function())
+
+    def __getattr__(self, name: str) -> int:
+        if name not in _ATTRIBUTES:
             raise AttributeError(name)
-        return getattr(self.raw, name)
+        return driver.attribute(self._function(), _ATTRIBUTES.index(name))
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in _SETTINGS:
-            setattr(self.raw, name, value)
+        if name in _ATTRIBUTES[-2:]:
+            driver.set_attribute(self._function(), _ATTRIBUTES.index(name), value)
         else:
             super().__setattr__(name, value)
 
@@ -55,18 +87,20 @@ class Module:
     """As a `cupy.RawModule`."""
 
     def __init__(self, artifact: Artifact, enable_cooperative_groups: bool = False) -> None:
-        self.artifact = artifact
-        self._is_cooperative = enable_cooperative_groups
-
-    @functools.cached_property
-    def raw(self) -> cupy.RawModule:
-        return cupy.RawModule(path=str(self.artifact.save()), enable_cooperative_groups=self._is_cooperative)
+        self.artifact, self.enable_cooperative_groups = artifact, enable_cooperative_groups
+        self._code = Code({**artifact.manifest, "cooperative": enable_cooperative_groups}, artifact.data)
 
     def get_function(self, name: str) -> Kernel:
         return Kernel(self.artifact, name, self)
 
     def get_global(self, name: str) -> Any:
-        return self.raw.get_global(_cuda_source.symbol_of(self.artifact, name))
+        device, symbol = (
+            cupy.cuda.runtime.getDevice(),
+            self.artifact.manifest.get("lowered_names", {}).get(name, name),
+        )
+        with driver.on_device(device):
+            address, size = driver.variable(self._code.load(), symbol)
+        return cupy.cuda.MemoryPointer(cupy.cuda.UnownedMemory(address, size, self, device), 0)
 
 
 def module(

@@ -16,7 +16,6 @@ typedef struct Lease {
 
 struct Leases {
     Store *store;
-    uint64_t longest_ms;
     pthread_t renewer;
 
     pthread_mutex_t lock;   /* guards the rest; never held while the store is called */
@@ -89,14 +88,13 @@ static void *run_renewer(void *argument)
     return NULL;
 }
 
-Leases *leases_new(Store *store, uint64_t longest_ms)
+Leases *leases_new(Store *store)
 {
     AUTO_FREE Leases *leases = malloc(sizeof *leases);
     if (!leases)
         return NULL;
     *leases = (Leases){
         .store = store,
-        .longest_ms = longest_ms,
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
     pthread_condattr_t monotonic;
@@ -132,19 +130,19 @@ bool leases_free(Leases *leases, uint64_t patience_ms)
 }
 
 /* Gives a lease that this node still holds a new term. */
-static bool extend(Leases *leases, const CoopDigest *key)
+static bool extend(Leases *leases, const CoopDigest *key, uint64_t longest_ms)
 {
     pthread_mutex_lock(&leases->lock);
     Lease *lease = find(leases, key);
     if (lease)
-        lease->end_ms = monotonic_ms() + leases->longest_ms;
+        lease->end_ms = monotonic_ms() + longest_ms;
     pthread_mutex_unlock(&leases->lock);
     return lease;
 }
 
-StoreStatus leases_take(Leases *leases, const CoopDigest *key, CoopProblem *problem)
+StoreStatus leases_take(Leases *leases, const CoopDigest *key, uint64_t longest_ms, CoopProblem *problem)
 {
-    if (extend(leases, key))
+    if (extend(leases, key, longest_ms))
         return STORE_DONE;
     AUTO_FREE Lease *lease = malloc(sizeof *lease);
     if (!lease)
@@ -154,7 +152,7 @@ StoreStatus leases_take(Leases *leases, const CoopDigest *key, CoopProblem *prob
         return status;
 
     uint64_t now = monotonic_ms();
-    *lease = (Lease){.key = *key, .due_ms = now + RENEWAL_MS, .end_ms = now + leases->longest_ms};
+    *lease = (Lease){.key = *key, .due_ms = now + RENEWAL_MS, .end_ms = now + longest_ms};
     pthread_mutex_lock(&leases->lock);
     LIST_INSERT_HEAD(&leases->held, lease, link);
     lease = NULL;

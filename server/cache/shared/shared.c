@@ -92,11 +92,14 @@ static TierOutcome contend(SharedTier *shared, const TierQuery *query, TierOutco
                            const char **damage)
 {
     AUTO_PROBLEM CoopProblem problem = {0};
+    /* A Python frontend must first load its compiler. */
+    enum { CALLERS_SLOWNESS = 6 };
+    uint64_t wait_ms = shared->wait_ms * (query->is_for_caller ? CALLERS_SLOWNESS : 1);
     StoreStatus status = shared->leases
-                             ? leases_take(shared->leases, &query->key, &problem)
+                             ? leases_take(shared->leases, &query->key, wait_ms, &problem)
                              : shared->store->lease(shared->store, &query->key, LEASE_CHECK, &problem);
     if (status == STORE_LEASED)
-        return query->waited_ms < shared->wait_ms ? TIER_PENDING : miss;
+        return query->waited_ms < wait_ms ? TIER_PENDING : miss;
     if (status == STORE_FAULT) {
         /* A store that is full, or a replica, still serves what it has. */
         report_fault(shared, "take a lease", &problem);
@@ -234,7 +237,7 @@ static bool configure(SharedTier *shared, const SharedConfig *config, CoopProble
     shared->tier.lease = shared->store->lease ? shared_lease : NULL;
     if (config->read_only || !shared->store->lease)
         return true;
-    shared->leases = leases_new(shared->store, config->wait_ms);
+    shared->leases = leases_new(shared->store);
     if (!shared->leases)
         return coop_fail_memory(problem);
     return true;

@@ -27,6 +27,7 @@ void job_output_clear(JobOutput *output)
 {
     coop_bytes_clear(&output->log);
     coop_bytes_clear(&output->layout);
+    coop_bytes_clear(&output->kernels);
     coop_bytes_clear(&output->payload);
 }
 

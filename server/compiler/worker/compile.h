@@ -25,7 +25,8 @@ typedef struct Unit {
 typedef struct JobOutput {
     JobReport report;
     CoopBytes log;
-    CoopBytes layout; /* the lowered names, with a newline between two */
+    CoopBytes layout;  /* the lowered names, with a newline between two */
+    CoopBytes kernels; /* of a link, as JSON */
     CoopBytes payload;
 } JobOutput;
 

@@ -9,11 +9,13 @@
 #include "server/compiler/worker/fingerprint.h"
 #include "server/compiler/worker/fixed_clock.h"
 #include "server/compiler/worker/includes.h"
+#include "server/compiler/worker/kernel_list.h"
 #include "server/compiler/worker/prepared.h"
 #include "server/compiler/worker/ptx_bound.h"
 #include "server/compiler/worker/ptx_prune.h"
 #include "server/compiler/worker/ptx_target.h"
 #include "server/compiler/worker/sandbox.h"
+#include "server/compiler/worker/signatures.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -26,6 +28,10 @@ typedef struct Link {
     LinkInput *inputs; /* with room for one more: the optimised PTX */
     unsigned count;
     const char *expressions[LINK_MAX_EXPRESSIONS + 1]; /* for the first source */
+    HeaderSet headers;
+    KernelScan scan;
+    CoopMap types;
+    const char **sources; /* by input, the text that is now LTO-IR */
     JobOutput *output;
     bool is_refused; /* by coopd, so that no other way of linking is worth a try */
 } Link;
@@ -47,14 +53,15 @@ static void add_numerics(OptionList *options, const LinkOptions *chosen, const c
     option_add(options, "-prec-sqrt=%s", chosen->prec_sqrt ? yes : no);
 }
 
-static JobStatus compile_source(const Link *link, LinkInput *input, HeaderSet headers,
-                                const char *const *expressions)
+/* `names` are kernels whose types are wanted. */
+static JobStatus compile_source(Link *link, unsigned index, const char *const *expressions, const char *names,
+                                JobOutput *output)
 {
     const LinkSettings *settings = &link->settings;
     const Toolchain *toolchain = &link->prepared->spec.toolchain;
     OptionList options = {0};
     options_add_target(&options, toolchain, settings->arch, settings->lineinfo && !settings->options.debug);
-    options_add_seed(&options, toolchain, settings->seed + 1 + (uint32_t)(input - link->inputs));
+    options_add_seed(&options, toolchain, settings->seed + 1 + index);
     if (settings->with_headers)
         options_add_includes(&options);
     if (settings->options.debug)
@@ -68,11 +75,20 @@ static JobStatus compile_source(const Link *link, LinkInput *input, HeaderSet he
     option_add(&options, "--std=c++%u", settings->options.std);
     fixed_clock_define(&options);
     option_add(&options, "-dlto");
-    Unit unit = {input->name, input->data, headers, &options, expressions, FORMAT_LTOIR};
-    JobStatus status = unit_compile(&link->prepared->nvrtc, &unit, link->output);
-    *input = (LinkInput){INPUT_LTOIR, input->name, .data = link->output->payload.data,
-                         .size = link->output->payload.size};
-    link->output->payload = (CoopBytes){0};
+    Unit unit = {
+        link->inputs[index].name, link->sources[index], link->headers, &options, expressions, FORMAT_LTOIR};
+    return signatures_compile(&link->prepared->nvrtc, &unit, names, output, &link->types);
+}
+
+static JobStatus compile_input(Link *link, unsigned index, const char *const *expressions)
+{
+    LinkInput *input = &link->inputs[index];
+    CoopBytes *code = &link->output->payload;
+    link->sources[index] = input->data;
+    JobStatus status =
+        compile_source(link, index, expressions, coop_bytes_text(&link->scan.c_names), link->output);
+    *input = (LinkInput){INPUT_LTOIR, input->name, .data = code->data, .size = code->size};
+    *code = (CoopBytes){0};
     return status;
 }
 
@@ -86,19 +102,23 @@ static JobStatus prune(LinkInput *input)
 
 static JobStatus prepare_inputs(Link *link)
 {
-    for (LinkInput *input = link->inputs; input < link->inputs + link->count; input++)
-        if (link_input_is_source(input) && !(input->data = fixed_clock_rename(input->data)))
+    for (LinkInput *input = link->inputs; input < link->inputs + link->count; input++) {
+        if (!link_input_is_source(input))
+            continue;
+        if (!(input->data = fixed_clock_rename(input->data)))
             return JOB_OUT_OF_MEMORY;
-    HeaderSet headers = {0};
-    if (!includes_resolve(link->inputs, link->count, link->settings.with_headers, &headers))
+        kernel_scan(&link->scan, input->data);
+    }
+    if (!(link->sources = calloc(link->count + 1, sizeof *link->sources)) || link->scan.params.failed ||
+        !includes_resolve(link->inputs, link->count, link->settings.with_headers, &link->headers))
         return JOB_OUT_OF_MEMORY;
     JobStatus status = JOB_DONE;
     const char *const *expressions = link->expressions;
-    for (LinkInput *input = link->inputs; status == JOB_DONE && input < link->inputs + link->count; input++) {
-        if (input->type == INPUT_CUDA)
-            status = compile_source(link, input, headers, TAKE(expressions));
-        else if (input->type == INPUT_PTX)
-            status = prune(input);
+    for (unsigned i = 0; status == JOB_DONE && i < link->count; i++) {
+        if (link->inputs[i].type == INPUT_CUDA)
+            status = compile_input(link, i, TAKE(expressions));
+        else if (link->inputs[i].type == INPUT_PTX)
+            status = prune(&link->inputs[i]);
     }
     return status;
 }
@@ -210,6 +230,37 @@ static JobStatus run(Link *link)
     return run_linker(link, STAGE_BOTH);
 }
 
+/* A name that a macro has made is known only from the linked code, and takes a second compile. */
+static JobStatus find_other_types(Link *link, const char *ptx)
+{
+    for (unsigned i = 0; i < link->count; i++) {
+        AUTO_BYTES CoopBytes names = {0};
+        if (link->sources[i])
+            kernel_list_untyped(ptx, &link->types, &names);
+        if (names.failed ||
+            (names.size && compile_source(link, i, NULL, names.data, &(JobOutput){0}) == JOB_OUT_OF_MEMORY))
+            return JOB_OUT_OF_MEMORY;
+    }
+    return JOB_DONE;
+}
+
+static JobStatus list_kernels(Link *link)
+{
+    AUTO_BYTES CoopBytes ptx = {0};
+    for (const LinkInput *input = link->inputs; input < link->inputs + link->count; input++)
+        if (input->type == INPUT_PTX)
+            coop_bytes_printf(&ptx, "%s\n", input->data);
+    /* The last input is the optimised code, and only that can hold a source's kernels. */
+    const LinkInput *last = &link->inputs[link->count - 1];
+    if (ptx.failed || (last->type == INPUT_PTX && find_other_types(link, last->data) != JOB_DONE))
+        return JOB_OUT_OF_MEMORY;
+    const char *cubin = link->settings.format == FORMAT_CUBIN ? link->output->payload.data : NULL;
+    AUTO_FREE char *json =
+        kernel_list_print(&(KernelSources){coop_bytes_text(&ptx), cubin, &link->scan, &link->types});
+    coop_bytes_puts(&link->output->kernels, json ? json : "");
+    return json && !link->output->kernels.failed ? JOB_DONE : JOB_OUT_OF_MEMORY;
+}
+
 JobStatus link_job_prepare(Prepared *prepared, JobOutput *output)
 {
     const Toolchain *toolchain = &prepared->spec.toolchain;
@@ -251,6 +302,8 @@ JobStatus link_job_run(const Prepared *prepared, MessageReader *request, JobOutp
         input->data = message_take(request, &input->size);
     }
     JobStatus status = request->failed ? JOB_BROKEN : run(&link);
+    if (status == JOB_DONE)
+        status = list_kernels(&link);
     if (!link.settings.with_headers)
         return status;
     return headers_unchanged(HEADERS_OF_CALLERS, &link.settings.headers) ? status : JOB_STALE;

@@ -1,6 +1,6 @@
 #include "server/compiler/worker/ptx_prune.h"
 
-#include <string.h>
+#include "server/compiler/worker/ptx_functions.h"
 
 typedef struct Variable {
     const char *name;
@@ -9,16 +9,12 @@ typedef struct Variable {
     unsigned mentions;
 } Variable;
 
-static size_t name_length(const char *name)
-{
-    return strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$");
-}
-
 /* By the outermost namespace in the mangled name, not counting those that stand for internal linkage. */
 static bool is_library_name(const char *name)
 {
-    static const char *const namespaces[] = {"3cub", "4cuda", "6thrust", "4coop", "2nv6target"};
-    const char *end = name + name_length(name);
+    static const char *const namespaces[] = {"3cub",      "4cuda", "6thrust", "4coop", "16coopd_signatures",
+                                             "2nv6target"};
+    const char *end = name + ptx_name_length(name);
     for (const char *part = name + strlen("_ZN"); part < end;) {
         for (size_t i = 0; i < COUNT_OF(namespaces); i++)
             if (coop_starts_with(part, namespaces[i]))
@@ -48,7 +44,7 @@ static void find_variables(const char *ptx, CoopBytes *variables)
             continue;
         const char *name = memmem(line, strcspn(line, "=\n"), " _ZN", strlen(" _ZN"));
         if (name && is_library_name(++name))
-            coop_bytes_append(variables, &(Variable){name, name_length(name), line, 0}, sizeof(Variable));
+            coop_bytes_append(variables, &(Variable){name, ptx_name_length(name), line, 0}, sizeof(Variable));
     }
 }
 
@@ -77,7 +73,7 @@ void ptx_prune(const char *ptx, CoopBytes *pruned)
         qsort(variables, count, sizeof *variables, by_name);
         for (Variable mention = {ptx, 0, NULL, 0};
              (mention.name = strstr(mention.name + mention.length, "_ZN"));) {
-            mention.length = name_length(mention.name);
+            mention.length = ptx_name_length(mention.name);
             Variable *variable = bsearch(&mention, variables, count, sizeof *variables, by_name);
             if (variable)
                 variable->mentions++;

@@ -58,6 +58,7 @@ static CoopBytes make_reply(const JobOutput *output)
     message_put(&reply, coop_bytes_text(&output->log),
                 output->log.size < LONGEST_LOG ? output->log.size : LONGEST_LOG);
     message_put_text(&reply, coop_bytes_text(&output->layout));
+    message_put_text(&reply, coop_bytes_text(&output->kernels));
     message_put(&reply, coop_bytes_text(&output->payload),
                 output->report.status == JOB_DONE ? output->payload.size : 0);
     return reply;

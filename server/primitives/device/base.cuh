@@ -59,27 +59,6 @@ constexpr int architecture = __CUDA_ARCH__ / 10;
 constexpr int architecture = 0; // nvcc's pass for the host
 #endif
 
-template <class O>
-__device__ int explained;
-
-// O is the primitive's options. A trap ends the whole grid, so all but the thread that explains must wait.
-template <class O>
-COOP_FUNCTION void require_between(const char *name, long long value, long long lowest, long long highest)
-{
-    if (value >= lowest && value <= highest)
-        return;
-    if constexpr (O::explains) {
-        if (atomicExch(&explained<O>, 1) != 0)
-            while (*(volatile int *)&explained<O> == 1) {
-            }
-        else
-            printf("coopd: %s: %s is %lld, outside its range of %lld to %lld\n", O::name(), name, value,
-                   lowest, highest);
-        __threadfence_system();
-    }
-    __trap();
-}
-
 template <class To, class From>
 COOP_FUNCTION To bit_cast(const From &from)
 {

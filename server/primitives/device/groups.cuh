@@ -1,7 +1,7 @@
 // The threads that make one call together, and the scratch that they share.
 #pragma once
 
-#include "coop/base.cuh"
+#include "coop/checks.cuh"
 
 namespace coop
 {

@@ -25,6 +25,11 @@ class Slot:
     blank: bytes | None = None  # a single output begins as this, since with no valid item it is left alone
 
     @property
+    def is_only_read(self) -> bool:
+        """Whether the caller's own array stays as it was. A result is a new one."""
+        return self.name == "source" if self.role == "memory" else self.role not in ("state", "output")
+
+    @property
     def is_shared(self) -> bool:
         """Whether all of the group's threads must give the same."""
         return self.role in ("integer", "memory", "state") and self.name != "distance"

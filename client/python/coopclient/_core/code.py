@@ -35,7 +35,8 @@ class Code(ABC):
     """Writes at one place in a kernel. A bare integer or pointer is the compiler's handle, 64 bits wide."""
 
     has_headers = False  # whether each ThreadData has a `contents.Header`
-    subject: str | None = None  # the call that is being written, if its traps are to be explained
+    call_name = ""  # of the one that is being written
+    explains = False  # whether its traps print why
 
     @abstractmethod
     def allocate(self, size: int, alignment: int) -> Pointer:
@@ -218,24 +219,51 @@ class Code(ABC):
             if limit is not None:
                 bound = self.integer(limit)
                 fails = number < bound if side == "least" else bound < number
-                self.when(
-                    fails,
-                    functools.partial(
-                        self._fail, f"{what} is %lld, and must be at {side} %lld", number, bound
-                    ),
-                )
+                self.when(fails, functools.partial(self._fail, what, number, side, bound))
 
-    def _fail(self, text: str, *numbers: "Integer") -> None:
-        if self.subject:
+    def trap_report(self) -> Any:
+        """The address in global memory of a variable like device/checks.cuh's, if a launcher will set it."""
+        return None
+
+    def _report(self, what: str, number: "Integer", side: str, bound: "Integer") -> None:
+        """Fills in the Report of client/lib/launch/traps.c. The first thread does, and the others wait."""
+        variable = self.trap_report()
+        if variable is None:
+            return
+        limits = f"$2, {2**63 - 1}" if side == "least" else f"{-(2**63 - 1)}-1, $2"
+        stores = [
+            f"st.global.u64 [at+{8 * place}], {value};"
+            for place, value in enumerate(["$1", *limits.split(", ")])
+        ]
+        for start, text, room in ((64, what, 96), (32, self.call_name, 32)):
+            data = text.encode()[:room]
+            stores += [
+                f"st.global.u64 [at+{start + place}], {int.from_bytes(data[place : place + 8], 'little'):#x};"
+                for place in range(0, len(data), 8)
+            ]
+        taking = "atom.global.exch.b64 at, [$0], 1; setp.eq.u64 p, at, 1; wait: @p nanosleep.u32 1000; @p bra wait;"
+        self.assembly(
+            f"{{ .reg .pred p; .reg .b64 at; {taking} setp.eq.u64 p, at, 0; @p trap; {' '.join(stores)} membar.sys; }}",
+            variable,
+            number.held,
+            bound.held,
+        )
+
+    def _fail(self, what: str, number: "Integer", side: str, bound: "Integer") -> None:
+        if self.explains:
             lower_lanes = """{ .reg .u32 a, b; activemask.b32 a; mov.u32 b, %lanemask_lt; and.b32 a, a, b;
                 cvt.u64.u32 $0, a; }"""
             is_first = Integer(self, self.assembly(lower_lanes, result=True)).equals(0)
             self.when(
                 is_first,
-                lambda: self.print(f"coopd: {self.subject}: {text}\n", [each.held for each in numbers]),
+                lambda: self.print(
+                    f"coopd: {self.call_name}: {what} is %lld, and must be at {side} %lld\n",
+                    [number.held, bound.held],
+                ),
             )
             # A trap ends the whole grid, so it waits for those that still print.
             self.assembly("membar.sys; nanosleep.u32 1000000;")
+        self._report(what, number, side, bound)
         self.assembly("trap;")
 
 

@@ -102,8 +102,10 @@ class Program:
         return first
 
     def write(self, code: Code, step: Step, values: Mapping[str, Value], origin: Origin) -> list[Value]:
-        explains = self.launch.debug or any(call.request.get("checks") == "explain" for call in step.calls)
-        code.subject = f"{origin.name} in line {origin.line}" if explains else None
+        code.explains = self.launch.debug or any(
+            call.request.get("checks") == "explain" for call in step.calls
+        )
+        code.call_name = f"{origin.name} in line {origin.line}" if code.explains else origin.name
         presence.check(code, step, values, self.launch)
         results = step.write(code, values)
         for name, after in step.updates.items():

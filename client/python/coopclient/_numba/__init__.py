@@ -13,5 +13,10 @@ Both compile the same Numba IR, so one pass serves both, before type inference:
     operators   compiles the user's functions, with a `choice` between records made explicit
 
 What differs between the compilers is behind `backend.Backend`, in `llvm` and `mlir`.
-`jit` launches kernels, and keeps them on disk (cache, fingerprint).
+
+`jit` finds the form that a launch wants, and imports a compiler only to make one:
+
+    wanted      what decides a form, with its arguments' `sorts`
+    records     finds it in coopd, under a name (naming, fingerprint), or stores it there if it is `storable`
+    compiling   has Numba compile it, and describes it for the launcher (parameters, effects)
 """

@@ -2,6 +2,7 @@
 
 import importlib
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,11 +10,12 @@ import numpy as np
 
 from .._core.values import NUMBERS, UINT8, Dtype, Items, Memory, Misuse, Type, parse_dtype, tuple_of
 from .._descriptors import Shape
+from .._launch.kernel import Described
 
 _OTHER_NAMES = {
     **dict.fromkeys(("__nv_bfloat16", "bf16"), "bfloat16"),
-    **dict.fromkeys(("__nv_fp8_e4m3", "f8E4M3FN"), "float8_e4m3fn"),
-    **dict.fromkeys(("__nv_fp8_e5m2", "f8E5M2"), "float8_e5m2"),
+    **dict.fromkeys(("__nv_fp8_e4m3", "fp8_e4m3", "f8E4M3FN"), "float8_e4m3fn"),
+    **dict.fromkeys(("__nv_fp8_e5m2", "fp8_e5m2", "f8E5M2"), "float8_e5m2"),
 }
 
 
@@ -27,10 +29,24 @@ class Needs:
     link: list[Any] = field(default_factory=list)
 
 
+@dataclass
+class Binary:
+    """A compiled kernel. The last three are what it needs of Python at run time."""
+
+    cubin: bytes
+    symbol: str
+    is_cooperative: bool
+    needs_dynamic_shared: bool = False
+    set_up: Sequence[Callable[[Any], None]] = ()
+    tear_down: Sequence[Callable[[Any], None]] = ()
+    # After a launch. It is given a function that reads an integer of the cubin's by its symbol.
+    raise_fault: Callable[[Callable[[str], int]], None] | None = None
+
+
 class Backend(ABC):
     """One compiler. Each has its own copy of Numba's front end, under `package`."""
 
-    distributions: tuple[str, ...]
+    compiles_extended_types: bool  # or those that the arguments had before a kernel's `extensions`
 
     def __init__(self, package: str, cuda: Any) -> None:
         def module(name: str) -> Any:
@@ -48,6 +64,8 @@ class Backend(ABC):
         self.templates = module("typing.templates")
         self.typed_passes = module("core.typed_passes")
         self.numpy_support = module("np.numpy_support")
+        self.typeof = module("typing.typeof").typeof
+        self._signatures = module("core.sigutils")
         self._dtype_in = module("typing.npydecl").parse_dtype
 
     @abstractmethod
@@ -81,19 +99,37 @@ class Backend(ABC):
         """Sets launch bounds, unless the kernel has its own. What it leaves in `needs` is for `Code`."""
 
     @abstractmethod
-    def export(self, overload: Any) -> Any:
-        """A compiled kernel as something to pickle, or None if it cannot be."""
-
-    @abstractmethod
-    def restore(self, dispatcher: Any, exported: Any) -> None: ...
-
-    @abstractmethod
     def typing_context(self) -> Any: ...
 
     @abstractmethod
-    def launcher(
-        self, dispatcher: Any, grid: Any, block: Any, stream: Any, shared: int, cluster: Any
-    ) -> Any: ...
+    def compile(self, dispatcher: Any, types: tuple[Any, ...]) -> Any:
+        """Returns the overload, and loads nothing on the GPU."""
+
+    @abstractmethod
+    def binary(self, overload: Any, options: Mapping[str, Any]) -> Binary: ...
+
+    @abstractmethod
+    def passing(self, kind: Any) -> dict[str, Any]:
+        """What a manifest's param says of this compiler's way to pass the type, unless that is C's."""
+
+    @abstractmethod
+    def options_of(self, dispatcher: Any) -> dict[str, Any]:
+        """Those with which `cuda.jit` would make it again."""
+
+    @abstractmethod
+    def float8_type(self, name: str) -> Any: ...
+
+    def array_type(self, element: Any, described: Described) -> Any:
+        return self.types.Array(
+            element, described.rank, described.layout, readonly=bool(described.is_read_only)
+        )
+
+    def annotation(self, overload: Any) -> Any:
+        """The typed IR of a kernel or a device function, or None."""
+        return getattr(overload, "type_annotation", None)
+
+    def signature(self, given: Any) -> Any:
+        return self.templates.signature(self.types.none, *self._signatures.normalize_signature(given)[0])
 
     def linkable(self, code: bytes, code_format: str) -> Any:
         kind = self.cuda.LTOIR if code_format == "ltoir" else self.cuda.PTXSource
@@ -152,4 +188,6 @@ class Backend(ABC):
         if given.fields:
             members = [self.numba_type(member) for _, member in given.fields]
             return self.types.BaseTuple.from_types(members, None if given.native is tuple else given.native)
+        if given.name.startswith("float8") and not given.spelling:
+            return self.float8_type(given.name)
         return given.native or given.spelling or getattr(self.types, given.name.replace("bool", "boolean"))

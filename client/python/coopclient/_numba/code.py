@@ -39,6 +39,15 @@ class NumbaCode(Code):
     @abstractmethod
     def extent(self, array: Value, axis: int) -> Any: ...
 
+    @abstractmethod
+    def global_address(self, symbol: str) -> Any:
+        """Of 64 bits that begin as 0, which the module gains if it lacks them."""
+
+    def trap_report(self) -> Any:
+        return (
+            self.global_address("python_coopd_trap_report") if self.writer.planned.is_launched_here else None
+        )
+
     def write_step(self, held: list[Any], types: list[Any]) -> Any:
         """From the arguments of `write` after the writer, and their types. None if it returns nothing."""
         writer = self.writer

@@ -16,6 +16,7 @@ from .._descriptors import ThreadData, ThreadGroup
 from .._errors import RequestError
 from .backend import Backend
 from .closures import Captured, Closure
+from .reflection import is_named_tuple
 
 # Calls that are made in Python while the kernel is compiled.
 _CONSTRUCTORS = (
@@ -52,10 +53,6 @@ def unbound(function: Any) -> Any:
 def is_among(value: Any, candidates: Any) -> bool:
     """By identity: a kernel's globals may be arrays, which neither hash nor compare."""
     return any(value is candidate for candidate in candidates)
-
-
-def is_named_tuple(kind: Any) -> bool:
-    return isinstance(kind, type) and issubclass(kind, tuple) and hasattr(kind, "_fields")
 
 
 def _unknown_among(values: Any) -> Unknown | None:

@@ -11,7 +11,8 @@ from typing import Any
 from .._core.steps import EVERYONE, Launch
 from .backend import Backend
 from .builder import reads
-from .constants import Constants, is_among, is_named_tuple
+from .constants import Constants, is_among
+from .reflection import is_named_tuple
 from .sites import Site
 
 _PURE_MODULES = (builtins.__name__, "math", "cmath", "operator", "_operator", "numpy")

@@ -1,21 +1,21 @@
 """A digest of all that a Python kernel's machine code depends on. What is not understood has none."""
 
+import collections
 import dis
 import enum
 import hashlib
+import itertools
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-import numpy as np
-
 from .._declared import Primitive
 from .._descriptors import Hierarchy, StatefulFunction, TempStorage, ThreadGroup
-from .backend import Backend
-from .constants import is_named_tuple
-from .helpers import closure_values, python_function
+from .._frontends import MODULES
+from .._launch.hooks import is_named
+from .reflection import closure_values, is_named_tuple, python_function
 
 # Their versions are in the key, so a name is enough for what they hold.
 _LIBRARIES = {
@@ -31,10 +31,12 @@ _LIBRARIES = {
     __name__.split(".")[0],
 }
 _LINKED_AS_IT_IS = (".ltoir", ".ptx", ".cubin", ".fatbin", ".o", ".a")
+_OF_ANY_NAMED_TUPLE = {*dir(collections.namedtuple("Any", ())), "__annotations__", "__orig_bases__"}
+_PLAIN = (bool, int, float, complex, str, bytes)
 
 
 class Unkeyable(Exception):
-    pass
+    """Its text says why a kernel is not cached."""
 
 
 def in_library(module: Any) -> bool:
@@ -42,14 +44,14 @@ def in_library(module: Any) -> bool:
 
 
 def digest(*parts: Any) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:40]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 class Fingerprint:
     """Afterwards it also has what it met: `functions`, each with its digest; `dispatchers`; and `names`."""
 
-    def __init__(self, backend: Backend, with_lines: bool) -> None:
-        self._backend, self._with_lines = backend, with_lines
+    def __init__(self) -> None:
+        self._classes: set[type] = set()
         self._storages: list[Any] = []
         self.functions: dict[FunctionType, str] = {}
         self.dispatchers: list[Any] = []
@@ -58,19 +60,18 @@ class Fingerprint:
     def of(self, value: Any) -> Any:
         """Plain data, whose repr is the same in every process."""
         kind = type(value)
-        if value is None or value is ... or kind in (bool, int, float, complex, str, bytes):
+        if value is None or value is ... or kind in _PLAIN:
             return value
         if isinstance(value, tuple | list | frozenset):
             members = [self.of(member) for member in value]
-            return self.of(kind), sorted(members, key=repr) if kind is frozenset else members
+            ordered = sorted(members, key=repr) if isinstance(value, frozenset) else members
+            return self.of(kind), ordered, self.of(getattr(value, "__dict__", None))
         if kind is dict:
             return [(self.of(name), self.of(member)) for name, member in value.items()]
-        if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
-            return kind.__name__, repr(value.dtype), value.shape, value.strides, digest(value.tobytes())
-        if isinstance(value, np.dtype | ThreadGroup | Hierarchy):
+        if isinstance(value, ThreadGroup | Hierarchy):
             return repr(value)
-        if isinstance(value, self._backend.types.Type) and in_library(kind.__module__):
-            return kind.__name__, str(value)
+        if in_library(kind.__module__) and (found := self._library_value(value)):
+            return kind.__name__, found
         if isinstance(value, CodeType):
             return self._code(value)
         if isinstance(value, ModuleType) and in_library(value.__name__):
@@ -78,11 +79,24 @@ class Fingerprint:
         return self._own(value) or self._named(value) or self._user(value)
 
     def options(self, options: Mapping[str, Any]) -> Any:
+        if options.get("debug") or options.get("lineinfo"):
+            raise Unkeyable("with debug or lineinfo, its code holds the paths of its files")
+        if options.get("extensions"):
+            raise Unkeyable("it has extensions")
         linked = options.get("link") or ()
         # Source may include other files, and an object may have callbacks.
         if not all(isinstance(path, str) and path.endswith(_LINKED_AS_IT_IS) for path in linked):
-            raise Unkeyable("what it links")
-        return self.of(dict(options)), [digest(Path(path).read_bytes()) for path in linked]
+            raise Unkeyable("it links source, or an object of Numba's")
+        others = {name: value for name, value in sorted(options.items()) if name != "link"}
+        return self.of(others), [digest(Path(path).read_bytes()) for path in linked]
+
+    def _library_value(self, value: Any) -> Any:
+        """NumPy's arrays, numbers and dtypes, and Numba's types."""
+        if type(value).__module__ == "numpy" and hasattr(value, "tobytes") and not value.dtype.hasobject:
+            return repr(value.dtype), value.shape, value.strides, hashlib.sha256(value.tobytes()).hexdigest()
+        if is_named(value, "dtype"):
+            return repr(value)
+        return (str(value), str(getattr(value, "fields", ""))) if is_named(value, "Type") else None
 
     def _own(self, value: Any) -> Any:
         if isinstance(value, TempStorage):
@@ -95,7 +109,7 @@ class Fingerprint:
 
     def _named(self, value: Any) -> Any:
         name, home = getattr(value, "__name__", ""), getattr(value, "__module__", None) or "numpy"
-        places = (sys.modules.get(home), self._backend.cuda)
+        places = map(sys.modules.get, (home, *MODULES.values()))
         if in_library(home) and any(getattr(place, name, None) is value for place in places):
             self.names.add(name)
             return home, name
@@ -110,17 +124,33 @@ class Fingerprint:
             return self.of(function), self.options(options), stated, vars(function).get("coop_answers")
         if isinstance(value, FunctionType):
             return self._function(value)
+        if isinstance(value, staticmethod | classmethod):
+            return type(value).__name__, self.of(value.__func__)
         if isinstance(value, enum.Enum):
-            return self.of(type(value)), value.name
-        if isinstance(value, type) and issubclass(value, enum.Enum):
-            return (
-                value.__name__,
-                [(name, self.of(each.value)) for name, each in value.__members__.items()],
-                issubclass(value, int),
-            )
-        if is_named_tuple(value):
-            return value.__name__, value._fields, self.of(getattr(value, "_field_defaults", None))
-        raise Unkeyable(f"a {type(value).__name__}")
+            added = {name: each for name, each in vars(value).items() if not name.startswith("_")}
+            return self.of(type(value)), value.name, self.of(added)
+        if is_named_tuple(value) or isinstance(value, enum.EnumMeta):
+            return value.__name__, self._class(value)
+        raise Unkeyable(f"it reads a {type(value).__name__}")
+
+    def _class(self, kind: Any) -> Any:
+        """A kernel can read any attribute, so all that the user gave it counts. A property is not understood."""
+        if kind in self._classes:
+            return None
+        self._classes.add(kind)
+        if is_named_tuple(kind):
+            shape, names = (kind._fields, kind._field_defaults), kind._fields
+        else:
+            shape = issubclass(kind, int), {name: each.value for name, each in kind.__members__.items()}
+            names = kind.__members__
+        bases = [base for base in kind.__mro__ if base.__module__ not in ("builtins", "enum", "typing")]
+        added = [
+            (name, member)
+            for base in bases
+            for name, member in vars(base).items()
+            if _is_added(base, name, member, names)
+        ]
+        return self.of(shape), self.of(added)
 
     def _function(self, function: FunctionType) -> str:
         if function not in self.functions:
@@ -137,6 +167,7 @@ class Fingerprint:
                 function.__defaults__,
                 function.__kwdefaults__,
                 function.__annotations__,
+                {name: each for name, each in vars(function).items() if not name.startswith(("coop_", "_"))},
             )
             self.functions[function] = digest(function.__qualname__, self.of(parts), read)
         return self.functions[function]
@@ -145,33 +176,54 @@ class Fingerprint:
         self.names.update(code.co_names)
         names = code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars
         counts = code.co_argcount, code.co_kwonlyargcount, code.co_flags
-        lines = (code.co_filename, list(code.co_lines())) if self._with_lines else None
         return (
             code.co_code,
             self.of(code.co_consts),
             names,
             counts,
             getattr(code, "co_exceptiontable", None),
-            lines,
         )
 
 
+def _is_added(base: type, name: str, member: Any, fields: Any) -> bool:
+    """Whether the member is the user's, and not one that every named tuple or enum is made with."""
+    if "_fields" in vars(base):
+        return name not in _OF_ANY_NAMED_TUPLE | {*fields} and not _is_note(name, member)
+    if issubclass(base, enum.Enum):
+        is_hook = isinstance(member, FunctionType) and member.__module__ != "enum" and name != "_new_member_"
+        return name not in fields and (is_hook or not name.startswith("_"))
+    return not _is_note(name, member)
+
+
+def _is_note(name: str, member: Any) -> bool:
+    """Such as __doc__ and __firstlineno__."""
+    return name.startswith("__") and not isinstance(member, FunctionType | staticmethod)
+
+
 def _values_read(code: CodeType, outer: Mapping[str, Any], free: set[str]) -> Iterator[Any]:
-    """Each global or closed-over value that the code loads; of a user's module, only the attribute."""
+    """Each global or closed-over value that the code loads."""
     instructions = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
     for place, instruction in enumerate(instructions):
         is_free = instruction.opname == "LOAD_DEREF" and instruction.argval in free
         if (is_free or instruction.opname == "LOAD_GLOBAL") and instruction.argval in outer:
-            value = outer[instruction.argval]
-            for later in instructions[place + 1 :] if isinstance(value, ModuleType) else ():
-                if (
-                    not isinstance(value, ModuleType)
-                    or in_library(value.__name__)
-                    or later.opname not in ("LOAD_ATTR", "LOAD_METHOD")
-                ):
-                    break
-                value = getattr(value, later.argval, None)
-            yield value
+            yield from _along_attributes(outer[instruction.argval], instructions[place + 1 :])
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
             yield from _values_read(inner, outer, free & set(inner.co_freevars))
+
+
+def _along_attributes(value: Any, later: list[dis.Instruction]) -> Iterator[Any]:
+    """Of a user's module, only the attribute. A number that was put on a library or a dispatcher counts too."""
+    names = [
+        each.argval
+        for each in itertools.takewhile(lambda each: each.opname in ("LOAD_ATTR", "LOAD_METHOD"), later)
+    ]
+    while names and isinstance(value, ModuleType) and not in_library(value.__name__):
+        value = getattr(value, names.pop(0), None)
+    yield value
+    if (
+        names
+        and (isinstance(value, ModuleType) or python_function(value))
+        and type(vars(value).get(names[0])) in _PLAIN
+    ):
+        yield vars(value)[names[0]]

@@ -4,8 +4,6 @@ A kernel and its helpers then make one request and share scratch, and groups nev
 """
 
 import inspect
-from collections.abc import Iterator
-from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from .. import _collectives, _declared, _descriptors
@@ -13,6 +11,7 @@ from .._core.values import Misuse
 from . import closures
 from .backend import Backend
 from .constants import Constants
+from .reflection import named_values, python_function
 
 _PUBLIC = (_collectives.__name__, _declared.__name__, _descriptors.__name__, closures.__name__)
 # Only recursion comes near this.
@@ -22,25 +21,6 @@ _MOST_INLINED = 256
 def is_ours(value: Any) -> bool:
     """Whether this is one of coop's functions, classes or objects for kernels, or a method of one."""
     return getattr(value, "__module__", None) in _PUBLIC
-
-
-def python_function(value: Any) -> Any:
-    """The function behind a dispatcher, or None."""
-    return vars(value).get("py_func") if callable(value) and hasattr(value, "targetoptions") else None
-
-
-def copy_function(function: FunctionType, **attributes: Any) -> FunctionType:
-    """A compiler takes it for another function, and the planner can read its `attributes`."""
-    made = FunctionType(
-        function.__code__,
-        function.__globals__,
-        function.__name__,
-        function.__defaults__,
-        function.__closure__,
-    )
-    made.__qualname__, made.__annotations__ = function.__qualname__, function.__annotations__
-    vars(made).update(vars(function), **attributes)
-    return made
 
 
 def mentions_coop(function: Any, seen: set[Any] | None = None) -> bool:
@@ -56,43 +36,6 @@ def mentions_coop(function: Any, seen: set[Any] | None = None) -> bool:
         if is_ours(value) or (callee and mentions_coop(callee, seen)):
             return True
     return False
-
-
-def _names(code: CodeType) -> set[str]:
-    return set(code.co_names).union(*(_names(item) for item in code.co_consts if isinstance(item, CodeType)))
-
-
-def closure_values(function: FunctionType) -> Iterator[Any]:
-    """None for a variable that has no value yet."""
-    for cell in function.__closure__ or ():
-        try:
-            yield cell.cell_contents
-        except ValueError:
-            yield None
-
-
-def named_values(function: Any, modules: bool = False) -> Iterator[Any]:
-    """Globals, closed-over values and defaults, and what the function's names reach from them."""
-    names = _names(function.__code__)
-    pending = [function.__globals__[name] for name in names & function.__globals__.keys()]
-    pending += function.__defaults__ or ()
-    pending += closure_values(function)
-    visited = set()
-    while pending:
-        value = pending.pop()
-        if id(value) in visited:
-            continue
-        visited.add(id(value))
-        if modules and isinstance(value, ModuleType):
-            yield value
-        if isinstance(value, ModuleType) and value.__name__.split(".")[0] == __name__.split(".")[0]:
-            yield _descriptors.ThreadData  # any name of coop's counts, so that a wrong one is reported
-        elif isinstance(value, ModuleType):
-            pending += [vars(value)[name] for name in names & vars(value).keys()]
-        elif isinstance(value, tuple):
-            pending += value
-        else:
-            yield value
 
 
 def refuse_star_arguments(backend: Backend, func_ir: Any) -> None:

@@ -1,29 +1,36 @@
-"""`coop.jit`: `cuda.jit`, with one compile for each signature and block shape, whatever the grid."""
+"""`coop.jit`: `cuda.jit`, with one compile for each signature and block shape, and coopclient's own launch."""
 
 import functools
 import importlib.util
 import inspect
-import math
 import sys
-import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from types import FunctionType
 from typing import Any
 
-from .._descriptors import Shape, shape_of
+from .._descriptors import Shape
+from .._environment import current_arch, current_gpu
 from .._errors import RequestError
-from .._frontends import MODULES, adapter
-from .specialisation import Relaunch, Specialisation
+from .._frontends import MODULES, adapter, canonical_name
+from .._launch import driver
+from .._launch.code import Form
+from .._launch.kernel import Launch, Launchable
+from . import records
+from .reflection import named_values
+from .sorts import Extended, constant_of, sort_of
+from .wanted import Definition, Wanted
 
 _MODULES = {name: module for name, module in MODULES.items() if name.startswith("numba")}
+
+
+def _is_installed(compiler: str) -> bool:
+    return importlib.util.find_spec(compiler.replace("-", "_")) is not None
 
 
 def _compiler_of(function: FunctionType) -> str:
     """The one whose `cuda` the function can see, else the one that is imported, else one installed."""
     imported = {name: sys.modules[module] for name, module in _MODULES.items() if module in sys.modules}
-    from .helpers import named_values
-
     for values in (list(named_values(function, modules=True)), list(function.__globals__.values())):
         named = [name for name, module in imported.items() if any(value is module for value in values)]
         if len(named) == 1:
@@ -34,78 +41,64 @@ def _compiler_of(function: FunctionType) -> str:
             'pass compiler="numba-cuda" or "numba-cuda-mlir"',
             "bad_argument",
         )
-    is_only_mlir = importlib.util.find_spec("numba_cuda_mlir") and not importlib.util.find_spec("numba_cuda")
-    return next(iter(imported), "numba-cuda-mlir" if is_only_mlir else "numba-cuda")
+    return next(iter(imported), None) or next(filter(_is_installed, _MODULES), "numba-cuda")
 
 
 def jit(
     function_or_signature: Any = None, *, compiler: str | None = None, cache: bool = False, **options: Any
 ) -> Any:
-    """Takes the options of `cuda.jit`, and registers the `compiler`, which is by default the one imported."""
+    """Takes the options of `cuda.jit`. The `compiler` is by default the one imported."""
 
     def decorate(function: FunctionType, signatures: Any = None) -> Any:
-        backend = getattr(adapter(compiler or _compiler_of(function)), "BACKEND", None)
-        if backend is None:
+        name = canonical_name(compiler or _compiler_of(function))
+        if name not in _MODULES:
             raise RequestError("coop.jit is for the two Numbas; the CuTe DSL has cute.kernel", "bad_argument")
         if options.get("device"):
-            return (
-                backend.cuda.jit(signatures, **options)(function)
-                if signatures
-                else backend.cuda.jit(function, **options)
-            )
+            make = adapter(name).BACKEND.cuda.jit
+            return make(signatures, **options)(function) if signatures else make(function, **options)
+        # What costs no import is refused now: an option that the compiler lacks, or a compiler that is missing.
+        if _MODULES[name] in sys.modules or not _is_installed(name):
+            adapter(name).BACKEND.cuda.jit(lambda: None, **options)
         listed = signatures if isinstance(signatures, list) else [] if signatures is None else [signatures]
-        return Kernel(backend, function, listed, cache, options)
+        kind = _ExtendedKernel if options.get("extensions") else Kernel
+        return kind(Definition(function, name, listed, options), cache)
 
     if inspect.isfunction(function_or_signature):
         return decorate(function_or_signature)
     return functools.partial(decorate, signatures=function_or_signature)
 
 
-@dataclass
-class _Form:
-    special: Specialisation
-    dispatcher: Any
-    cache: Any
-    signatures: list[Any]  # that are still to be compiled
+def adopt(dispatcher: Any) -> "Kernel":
+    """The same kernel as one of `cuda.jit`."""
+    compiler = (
+        "numba-cuda-mlir" if type(dispatcher).__module__.startswith("numba_cuda_mlir") else "numba-cuda"
+    )
+    signatures = None if dispatcher._can_compile else list(dispatcher.nopython_signatures)
+    options = adapter(compiler).BACKEND.options_of(dispatcher)
+    made: Kernel = jit(signatures, compiler=compiler, **options)(dispatcher.py_func)
+    return made
 
 
-class Kernel:
+class Kernel(Launchable):
     """Launched as `kernel[grid, block, stream, shared, cluster](...)`. The last three may be left out.
 
-    `inspect_*`, `get_*`, `overloads` and `signatures` are those of the dispatcher that the last launch used.
+    `inspect_*`, `get_*`, `overloads` and `signatures` are Numba's, for the form that the last launch used.
     """
 
-    def __init__(
-        self,
-        backend: Any,
-        function: FunctionType,
-        signatures: list[Any],
-        cache: bool,
-        options: dict[str, Any],
-    ) -> None:
-        import numpy as np
-
+    def __init__(self, definition: Definition, cache: bool) -> None:
+        function = self.py_func = definition.function
         functools.update_wrapper(self, function)
-        self.backend, self.py_func = backend, function
-        self._signatures, self._is_cached, self._options = signatures, cache, options
-        self._integers = (int, np.integer, np.bool_)
-        self._positions: tuple[int, ...] = ()
-        # By the launch as it was written, and by what that means.
-        self._forms: dict[Any, _Form] = {}
-        self._lock = threading.Lock()
-        # Also refuses an option that the compiler lacks, and does so now.
-        self._last = backend.cuda.jit(function, **options)
-
-    def __getitem__(self, configuration: tuple[Any, ...]) -> Callable[..., None]:
-        if not isinstance(configuration, tuple) or not 2 <= len(configuration) <= 5:
-            raise RequestError(
-                "launch it as kernel[grid, block](...), or with stream, shared and cluster too",
-                "bad_argument",
-            )
-        return functools.partial(self._launch, *configuration, *(0, 0, None)[len(configuration) - 2 :])
+        self._signature = inspect.signature(function, follow_wrapped=False)
+        has_stars = function.__code__.co_flags & inspect.CO_VARARGS
+        super().__init__(function.__name__, -1 if has_stars else len(self._signature.parameters))
+        self._definition, self._is_cached = definition, cache
+        self._constants: set[int] = set()
+        self._forms: dict[Wanted, Form | frozenset[int]] = {}
+        self._dispatchers: dict[Form, Any] = {}
+        self._origins: dict[Form, tuple[Wanted, int]] = {}
 
     def __call__(self, *_: Any) -> None:
-        raise RequestError(f"launch it as {self.py_func.__name__}[grid, block](...)", "bad_argument")
+        raise RequestError(f"launch it as {self._name}[grid, block](...)", "bad_argument")
 
     def __reduce__(self) -> str:
         """By name, as a function is."""
@@ -114,70 +107,105 @@ class Kernel:
     def __getattr__(self, name: str) -> Any:
         if not name.startswith(("inspect_", "get_")) and name not in ("overloads", "signatures"):
             raise AttributeError(name)
-        return getattr(self._last, name)
+        return getattr(self._last_dispatcher(), name)
 
-    def forall(self, ntasks: int, tpb: int = 0, stream: Any = 0, sharedmem: int = 0) -> Callable[..., None]:
+    def forall(self, ntasks: int, tpb: int = 0, stream: Any = 0, sharedmem: int = 0) -> Launch:
         """Enough blocks of `tpb` threads, by default 256, for so many tasks."""
         threads = tpb or 256
-        return self[-(-ntasks // threads), threads, stream, sharedmem] if ntasks else lambda *_: None
+        return self[-(-ntasks // threads), threads, stream, sharedmem]
 
     @property
     def cache_hits(self) -> int:
-        """How many compiled forms came from the disk."""
-        return sum({id(form): form.cache.hits for form in self._forms.values() if form.cache}.values())
+        """How many compiled forms came from coopd."""
+        return sum(bool(form.artifact.endpoint) for form in self._origins)
 
-    def _launch(self, grid: Any, block: Any, stream: Any, shared: int, cluster: Any, *arguments: Any) -> None:
-        while True:
-            known = self._positions
-            fixed = [
-                (index, arguments[index])
-                for index in known
-                if index < len(arguments) and isinstance(arguments[index], self._integers)
-            ]
-            key = (block, cluster, *fixed)
-            try:
-                form = self._forms.get(key) or self._form(key)
-                special, self._last = form.special, form.dispatcher
-                while form.signatures:
-                    form.dispatcher.compile(form.signatures[0])
-                    del form.signatures[0]
-                    form.dispatcher.disable_compile(not form.signatures)
-                self.backend.launcher(
-                    form.dispatcher, grid, block, stream, max(shared, special.shared), special.cluster
-                )(*arguments)
-                break
-            except Relaunch as relaunch:
-                if relaunch.positions & set(known):
-                    raise RequestError(
-                        "an argument that must be constant is not an integer", "bad_argument"
-                    ) from None
-                self._positions = tuple(sorted({*self._positions, *relaunch.positions}))
-        if form.cache and len(form.cache.known) != len(form.dispatcher.overloads):
-            form.cache.save()
-
-    def _form(self, key: tuple[Any, ...]) -> _Form:
-        block, cluster, *fixed = key
-        shapes = shape_of(block), None if cluster is None else shape_of(cluster, "cluster")
+    def _last_dispatcher(self) -> Any:
+        """A form that came from coopd is compiled for this."""
+        if not self._launcher.last:
+            return self._definition.backend.cuda.jit(self.py_func, **self._definition.options)
+        form = self._launcher.last[1]
         with self._lock:
-            form = self._forms.get((*shapes, *fixed)) or self._new_form(*shapes, dict(fixed))
-            self._forms[key] = self._forms[(*shapes, *fixed)] = form
-            return form
+            if form not in self._dispatchers:
+                compiled = self._compile(*self._origins[form]) if form.artifact.endpoint else form
+                self._dispatchers[form] = compiled.dispatcher
+            return self._dispatchers[form]
 
-    def _new_form(self, block: Shape, cluster: Shape | None, fixed: dict[int, Any]) -> _Form:
-        """The planner knows a form by its own copy of the function."""
-        from .helpers import copy_function
+    def _bind(self, positional: tuple[Any, ...], named: dict[str, Any] | None) -> tuple[Any, ...]:
+        try:
+            bound = self._signature.bind(*positional, **named or {})
+        except TypeError as fault:
+            raise TypeError(f"{self._name}: {fault}") from None
+        bound.apply_defaults()
+        return tuple(bound.arguments.values())
 
-        special = Specialisation(block, cluster, fixed)
-        function = copy_function(self.py_func, coop_specialisation=special)
-        has_bound = self._options.get("launch_bounds") or self._options.get("max_registers")
-        options = self._options | ({} if has_bound else {"launch_bounds": math.prod(block)})
-        form = _Form(special, self.backend.cuda.jit(function, **options), None, list(self._signatures))
-        if self._is_cached:
-            from .cache import Cache
-
-            form.cache = Cache(
-                self.backend, self.py_func, special, form.dispatcher, [str(each) for each in self._signatures]
+    def _form(self, device: int, block: Shape, cluster: Shape | None, arguments: tuple[Any, ...]) -> Form:
+        with driver.on_device(device):
+            gpu = current_gpu()
+        wanted = Wanted(
+            gpu.arch.decode() if gpu else current_arch(), block, cluster, tuple(map(sort_of, arguments))
+        )
+        # Another process knows no constants yet, so a stored form must be found from none.
+        positions = frozenset(() if self._is_cached else self._constants)
+        while True:
+            values = ((position, constant_of(arguments[position])) for position in sorted(positions))
+            wanted = replace(
+                wanted, constants=tuple((place, value) for place, value in values if value is not None)
             )
-            if positions := form.cache.load() - set(self._positions):
-                raise Relaunch(positions)
-        return form
+            found = self._forms.get(wanted) or self._obtain(wanted, device)
+            self._forms[wanted] = found
+            if isinstance(found, Form):
+                self._origins.setdefault(found, (wanted, device))
+                return found
+            if found <= positions:
+                raise RequestError("an argument that must be constant is not an integer", "bad_argument")
+            positions |= found
+            self._constants |= found
+            self._launcher.constants = bytes(place in self._constants for place in range(len(arguments)))
+
+    def _obtain(self, wanted: Wanted, device: int) -> Form | frozenset[int]:
+        compile_it = functools.partial(self._compile, wanted, device)
+        return records.obtain(self._definition, wanted, compile_it) if self._is_cached else compile_it()
+
+    def _compile(self, wanted: Wanted, device: int) -> Any:
+        backend = self._definition.backend
+        from .compiling import compile_form
+
+        with driver.on_device(device):
+            return compile_form(backend, self._definition, wanted)
+
+
+@functools.cache
+def _extended(compiled: Any, passed: Any) -> type[Extended]:
+    return type("Extended", (Extended,), {"compiled": compiled, "passed": passed})
+
+
+class _ExtendedKernel(Kernel):
+    """With `extensions`, which may replace any argument at each launch, and leave work for after it."""
+
+    def __getitem__(self, settings: tuple[Any, ...]) -> Any:
+        launch = super().__getitem__(settings)
+
+        def extend(positional: tuple[Any, ...], named: dict[str, Any], then: Callable[..., Any]) -> Any:
+            afterwards: list[Callable[[], None]] = []
+            stream = (*settings, 0)[2]
+            result = then(*(self._extend(each, stream, afterwards) for each in self._bind(positional, named)))
+            for action in afterwards:
+                action()
+            return result
+
+        def run(*positional: Any, **named: Any) -> None:
+            extend(positional, named, launch)
+
+        vars(run)["prepare"] = lambda *positional, **named: extend(positional, named, launch.prepare)
+        return run
+
+    def _extend(self, value: Any, stream: Any, afterwards: list[Callable[[], None]]) -> Any:
+        backend = self._definition.backend
+        kind, passed = given = backend.typeof(value), value
+        for extension in reversed(self._definition.options["extensions"]):
+            kind, passed = extension.prepare_args(kind, passed, stream=stream, retr=afterwards)
+        if passed is not value or kind != given[0]:
+            return _extended(kind if backend.compiles_extended_types else given[0], kind)([passed])
+        if not isinstance(value, tuple):
+            return value
+        return getattr(value, "_make", tuple)([self._extend(each, stream, afterwards) for each in value])

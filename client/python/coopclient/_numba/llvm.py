@@ -1,10 +1,14 @@
 """numba-cuda: a rewrite before type inference."""
 
+import functools
+import os
+from collections.abc import Callable, Mapping
+from types import SimpleNamespace
 from typing import Any
 
 from cuda.bindings import driver
 from numba import cuda
-from numba.cuda import launchconfig, types
+from numba.cuda import config, launchconfig, types
 from numba.cuda.core.rewrites import Rewrite, register_rewrite
 from numba.cuda.core.untyped_passes import MakeFunctionToJitFunction
 from numba.cuda.datamodel import models
@@ -15,16 +19,17 @@ from numba.cuda.typing.templates import infer_global
 from .._core.values import Misuse
 from .._descriptors import Shape, shape_of
 from .._errors import Error
-from .backend import Backend, Needs
+from .backend import Backend, Binary, Needs
 from .helpers import mentions_coop
 from .llvm_code import lower_write
 from .planner import plan_function, prepare_function
 from .probe_types import thread_array_class
+from .specialisation import Specialisation
 from .writer import write, write_template, writer_type
 
 
 class _NumbaCuda(Backend):
-    distributions = ("numba_cuda", "numba", "llvmlite")
+    compiles_extended_types = False
 
     def compute_capability(self, state: Any) -> tuple[int, int]:
         major, minor = state.flags.compute_capability[:2]
@@ -37,7 +42,7 @@ class _NumbaCuda(Backend):
         return "ltoir" if state.flags.lto or "gen-lto" in (state.flags.nvvm_options or ()) else "ptx"
 
     def is_kernel(self, state: Any) -> bool:
-        return bool(state.flags.lto or _launch_of(state))
+        return bool(state.flags.lto or _launch_of(state) or Specialisation.of(state.func_id.func))
 
     def launch_shapes(self, state: Any, stated: bool) -> tuple[Shape | None, Shape | None]:
         launch = _launch_of(state)
@@ -84,30 +89,63 @@ class _NumbaCuda(Backend):
             needs.threads = None
         state.flags.max_registers = state.flags.max_registers or needs.max_registers
 
-    def export(self, overload: Any) -> Any:
-        library = vars(overload.library)
-        callbacks = [*library["_setup_functions"], *library["_teardown_functions"]]
-        if overload.target_context.enable_nrt or any(
-            each is not _allow_all_shared_memory for each in callbacks
-        ):
-            return None
-        # The cubin holds all that was linked, and numba-cuda would link it no more.
-        linked = object.__new__(type(overload.library))
-        vars(linked).update(library, _linking_files=set())
-        return type(overload), overload._reduce_states() | {"codelibrary": linked}, bool(callbacks)
-
-    def restore(self, dispatcher: Any, exported: Any) -> None:
-        kind, state, is_dynamic = exported
-        kernel = kind._rebuild(**state)
-        kernel.library._setup_functions += [_allow_all_shared_memory] * is_dynamic
-        kernel.bind()
-        dispatcher.add_overload(kernel, tuple(kernel.signature.args))
-
     def typing_context(self) -> Any:
+        cuda_target.target_context.refresh()
         return cuda_target.typing_context
 
-    def launcher(self, dispatcher: Any, grid: Any, block: Any, stream: Any, shared: int, cluster: Any) -> Any:
-        return dispatcher.configure(grid, block, stream or 0, shared)
+    def compile(self, dispatcher: Any, types: tuple[Any, ...]) -> Any:
+        overload = cuda.dispatcher._Kernel(dispatcher.py_func, types, **dispatcher.targetoptions)
+        dispatcher.add_overload(overload, types)
+        return overload
+
+    def binary(self, overload: Any, options: Mapping[str, Any]) -> Binary:
+        library = overload.library
+        binary = Binary(bytes(library.get_cubin().code), overload.entry_name, overload.cooperative)
+        binary.set_up, binary.tear_down = list(library._setup_functions), library._teardown_functions
+        if overload.target_context.enable_nrt:
+            binary.set_up.append(_count_allocations)
+        binary.raise_fault = functools.partial(_raise_fault, overload) if overload.debug else None
+        return binary
+
+    def passing(self, kind: Any) -> dict[str, Any]:
+        if isinstance(kind, types.Array):
+            return {"passed_as": ["zero", "zero", "count", "item_size", "data", "shape", "strides"]}
+        if isinstance(kind, types.NoneType):
+            return {"dtype": "uint64"}
+        return {"passed_as": ["halves"]} if isinstance(kind, types.Complex) else {}
+
+    def options_of(self, dispatcher: Any) -> dict[str, Any]:
+        return dict(dispatcher.targetoptions)
+
+    def float8_type(self, name: str) -> Any:
+        from numba.cuda._internal import cuda_fp8
+
+        return getattr(cuda_fp8, name.replace("float8", "fp8").removesuffix("fn"))._nbtype
+
+
+def _count_allocations(loaded: Any) -> None:
+    if config.CUDA_NRT_STATS:
+        from numba.cuda.memory_management import rtsys
+
+        rtsys.ensure_initialized()
+        rtsys.set_memsys_to_module(
+            SimpleNamespace(get_function=lambda name: SimpleNamespace(kernel=loaded.get_kernel(name)))
+        )
+        cuda.synchronize()
+
+
+def _raise_fault(overload: Any, read: Callable[[str], int]) -> None:
+    """Under debug=True a kernel notes its first exception, and the thread that raised it."""
+    if number := read(f"{overload.entry_name}__errcode__"):
+        thread, block = (
+            [read(f"{overload.entry_name}__{name}{axis}__") for axis in "zyx"] for name in ("tid", "ctaid")
+        )
+        kind, arguments, place = overload.call_helper.get_exception(number)
+        where = (
+            f"In function {place[0]!r}, file {os.path.abspath(place[1])}, line {place[2]}, " if place else ""
+        )
+        said = "".join(f": {each}" for each in (arguments or ())[:1])
+        raise kind(f"{where}tid={thread} ctaid={block}{said}", *(arguments or ())[1:])
 
 
 def _launch_of(state: Any) -> Any:

@@ -41,6 +41,11 @@ class LlvmCode(NumbaCode):
                     self._module.add_metadata(note)
                 )
 
+    def global_address(self, symbol: str) -> Any:
+        if symbol not in self._module.globals:
+            ir.GlobalVariable(self._module, _I64, symbol, addrspace=1).initializer = _I64(0)
+        return self.as_integer(self._module.globals[symbol])
+
     def _array(self, array: Value) -> Any:
         return self._context.make_array(self.numba_type(array))(self._context, self._builder, array.held)
 

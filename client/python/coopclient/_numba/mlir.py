@@ -1,26 +1,27 @@
 """numba-cuda-mlir: a whole-function planner."""
 
 import functools
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from numba_cuda_mlir import caching, compiler, cuda, descriptor, extending, models, types
+from numba_cuda_mlir import cuda, descriptor, extending, models, types
+from numba_cuda_mlir.array_storage import ArrayStorageLayout
+from numba_cuda_mlir.mlir_lowering import ERROR_CODE_GLOBAL_NAME, KERNEL_ERROR_CODES
 from numba_cuda_mlir.tools import parse_compute_capability
 
 from .._descriptors import Shape, shape_of
-from .backend import Backend, Needs
-from .constants import is_named_tuple
-from .helpers import mentions_coop, named_values
+from .._launch.kernel import Described
+from .backend import Backend, Binary, Needs
+from .helpers import mentions_coop
 from .mlir_code import lower_write
 from .planner import plan_function, prepare_function
 from .probe_types import thread_array_class
+from .reflection import is_named_tuple, named_values
 from .writer import write, write_template, writer_type
-
-# All that a launch reads of a compile's metadata.
-_KEPT = ("cubin", "func_name", "use_cooperative", "has_runtime_sized_shared_memory", "gpu_target")
 
 
 class _NumbaCudaMlir(Backend):
-    distributions = ("numba_cuda_mlir",)
+    compiles_extended_types = True
 
     def compute_capability(self, state: Any) -> tuple[int, int]:
         major, minor = parse_compute_capability(state.metadata["targetoptions"]["chip"])
@@ -62,27 +63,61 @@ class _NumbaCudaMlir(Backend):
             options["launch_bounds"] = needs.threads
         options["max_registers"] = options.get("max_registers") or needs.max_registers
 
-    def export(self, overload: Any) -> Any:
-        if any(
-            overload.metadata.get(name) for name in ("setup_callbacks", "teardown_callbacks", "needs_nrt")
-        ):
-            return None
-        return overload.signature, {
-            name: overload.metadata[name] for name in _KEPT if name in overload.metadata
-        }
-
-    def restore(self, dispatcher: Any, exported: Any) -> None:
-        signature, metadata = exported
-        dispatcher.overloads[signature.args] = compiler.CompileResult(
-            caching.CachedCompileResult(signature, metadata)
-        )
-        dispatcher._apply_shared_memory_carveout(dispatcher.overloads[signature.args])
-
     def typing_context(self) -> Any:
+        descriptor.mlir_target.ensure_initialized()
         return descriptor.mlir_target.typing_context
 
-    def launcher(self, dispatcher: Any, grid: Any, block: Any, stream: Any, shared: int, cluster: Any) -> Any:
-        return dispatcher.configure(grid, block, stream, shared, cluster)
+    def compile(self, dispatcher: Any, types: tuple[Any, ...]) -> Any:
+        dispatcher.targetoptions["shared_memory_carveout"] = None  # it would load the code to set that
+        return dispatcher.compile(types)
+
+    def binary(self, overload: Any, options: Mapping[str, Any]) -> Binary:
+        found = overload.metadata
+        return Binary(
+            bytes(found["cubin"]),
+            found["func_name"],
+            found.get("use_cooperative", False),
+            found.get("has_runtime_sized_shared_memory", False),
+            found.get("setup_callbacks", ()),
+            found.get("teardown_callbacks", ()),
+            _raise_fault if options.get("debug") else None,
+        )
+
+    def passing(self, kind: Any) -> dict[str, Any]:
+        if isinstance(kind, types.Array):
+            unit = ArrayStorageLayout(kind).unit_bytes
+            return {"passed_as": ["data", "data", "zero", "shape", "strides"], "stride_unit": unit}
+        if isinstance(kind, types.NoneType):
+            return {"passed_as": []}
+        return {"size": 128} if "tensormap" in str(kind).lower() else {}
+
+    def options_of(self, dispatcher: Any) -> dict[str, Any]:
+        """It holds the defaults too, and some that no caller may give."""
+        defaults = cuda.jit(lambda: None).targetoptions
+        given = {
+            name: value for name, value in dispatcher.targetoptions.items() if value != defaults.get(name)
+        }
+        given |= {"lto": dispatcher.targetoptions["lto"]} if given.get("_lto_explicit") else {}
+        left_out = ("cache", "cc", "chip", "signature")
+        return {name: value for name, value in given.items() if name[0] != "_" and name not in left_out} | {
+            "annotations_as_signatures": False
+        }
+
+    def float8_type(self, name: str) -> Any:
+        return getattr(types, f"f8{name.removeprefix('float8_').upper()}")
+
+    def array_type(self, element: Any, described: Described) -> Any:
+        """It addresses an array that is not aligned by the byte."""
+        kind = super().array_type(element, described)
+        is_aligned = kind.aligned and bool(described.is_aligned)
+        return types.Array(element, kind.ndim, kind.layout, readonly=not kind.mutable, aligned=is_aligned)
+
+
+def _raise_fault(read: Callable[[str], int]) -> None:
+    if number := read(ERROR_CODE_GLOBAL_NAME):
+        kinds = {code: kind for kind, code in KERNEL_ERROR_CODES.items()}
+        kind = kinds.get(number, RuntimeError)
+        raise kind(f"the kernel raised {kind.__name__} (code {number})")
 
 
 BACKEND = _NumbaCudaMlir("numba_cuda_mlir.numba_cuda", cuda)

@@ -42,6 +42,16 @@ class NumbaMlirCode(MlirCode, NumbaCode):
         for item in self.writer.planned.needs.link:
             self._lower.link_external_item(item)
 
+    def global_address(self, symbol: str) -> Any:
+        if symbol not in self.ir.SymbolTable(self.module.operation):
+            with self.ir.InsertionPoint.at_block_begin(self.module.regions[0].blocks[0]):
+                linkage, zero = (
+                    self.ir.Attribute.parse("#llvm.linkage<external>"),
+                    self.ir.IntegerAttr.get(self.i64, 0),
+                )
+                self.llvm.GlobalOp(self.i64, symbol, linkage, value=zero, addr_space=1)
+        return self.as_integer(self.llvm.mlir_addressof(self.llvm.PointerType.get(1), symbol))
+
     def inside(self, entry: Any) -> MlirCode:
         return NumbaMlirCode(self._lower, self.writer, self._target, entry)
 

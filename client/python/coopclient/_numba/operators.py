@@ -9,7 +9,8 @@ from .._core.values import Dtype, Misuse, Type, Value
 from . import choice
 from .backend import Backend
 from .closures import Closure
-from .helpers import copy_function, mentions_coop, python_function
+from .helpers import mentions_coop
+from .reflection import copy_function, python_function
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from .helpers import inline_helpers, refuse_star_arguments
 from .operators import Operators
 from .probe import Probe
 from .sites import Site, find_sites, fold_sizes, return_filled, stated_shapes
-from .specialisation import Relaunch, Specialisation
+from .specialisation import NeedsConstants, Specialisation
 from .stale import refuse_stale_reads
 from .tracking import Tracking
 from .views import Views
@@ -79,7 +79,14 @@ class _Planner:
             self._add(program, operators, site)
         major, minor = backend.compute_capability(state)
         program.compile(arch=f"sm_{major}{minor}", format=backend.code_format(state))
-        planned = Planned(program, program.lay_out(), operators, self._needs(program), tracking.has_headers)
+        planned = Planned(
+            program,
+            program.lay_out(),
+            operators,
+            self._needs(program),
+            tracking.has_headers,
+            bool(self._special),
+        )
         self._rewrite(sites, planned, tracking, Views(backend, self._func_ir, self._constants, probe.typemap))
 
     def _read(self) -> list[Site]:
@@ -112,7 +119,7 @@ class _Planner:
     def _specialise(self, positions: frozenset[int]) -> dict[int, Any]:
         if not self._special:
             return self._backend.specialise(self._state, positions)
-        raise Relaunch(positions)
+        raise NeedsConstants(positions)
 
     def _fix(self, arguments: dict[int, Any]) -> None:
         ir = self._backend.ir
@@ -146,9 +153,8 @@ class _Planner:
                 "coop.this_block(block_dim=128)",
                 blocks[0][1],
             )
-        if special and cluster != special.cluster:
+        if special:
             special.cluster = cluster
-            raise Relaunch
         flags = self._state.flags
         return Launch(block, cluster, backend.parse_dtype, flags.debuginfo and not flags.dbg_directives_only)
 
@@ -191,7 +197,7 @@ class _Planner:
             needs.link.append(backend.linkable(bundle.data, bundle.format))
             # For the key of a cached kernel: this one, or one that calls it.
             if self._special:
-                self._special.requests.append((program.request, bundle.manifest["sha256"]))
+                self._special.requests = [(program.request, bundle)]
             elif not backend.is_kernel(self._state):
                 vars(self._state.func_id.func)["coop_answers"] = bundle.manifest["sha256"]
         if bundle and bundle.format == "ptx" and self._state.flags.dbg_directives_only:
@@ -210,10 +216,9 @@ class _Planner:
         # coop.jit launches a form only with its own shape.
         checks = [shape_assembly(self._launch.block)] if self._has_shape and not special else []
         is_dynamic = shared_memory.is_dynamic(backend, self._constants, planned.program, scratch)
-        if is_dynamic and special and special.shared < scratch.size:
+        if is_dynamic and special:
             special.shared = scratch.size
-            raise Relaunch
-        if is_dynamic:
+        elif is_dynamic:
             planned.needs.link += backend.reserve_dynamic_shared(self._state, scratch.size)
             checks.append(trap_unless("dynamic_smem_size", "ge", scratch.size))
         builder = Builder(backend, self._entry.scope, self._func_ir.loc)

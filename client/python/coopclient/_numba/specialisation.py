@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._artifact import Artifact
 from .._descriptors import Shape
 
 
@@ -12,8 +13,8 @@ class Specialisation:
     cluster: Shape | None
     arguments: dict[int, Any]
     shared: int = 0  # dynamic, at the least
-    # What its compiles asked of coopd, each request with the digest of its answer.
-    requests: list[tuple[dict[str, Any], str]] = field(default_factory=list)
+    # What its compiles asked of coopd, each request with its answer.
+    requests: list[tuple[dict[str, Any], Artifact]] = field(default_factory=list)
 
     @staticmethod
     def of(function: Any) -> "Specialisation | None":
@@ -21,9 +22,9 @@ class Specialisation:
         return found
 
 
-class Relaunch(Exception):
-    """Ends a compile, since the launch must change: its specialisation has, or it needs these arguments."""
+class NeedsConstants(Exception):
+    """Ends a compile, since the arguments at these positions must be compiled in."""
 
-    def __init__(self, positions: frozenset[int] = frozenset()) -> None:
-        super().__init__("the launch must change")
+    def __init__(self, positions: frozenset[int]) -> None:
+        super().__init__("more arguments must be constants")
         self.positions = positions

@@ -29,6 +29,7 @@ class Planned:
     operators: Operators
     needs: Needs
     has_headers: bool
+    is_launched_here: bool  # by coopclient's launcher, which reads a trap's report
 
 
 @dataclass(frozen=True, eq=False)

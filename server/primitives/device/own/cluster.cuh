@@ -59,6 +59,8 @@ struct Cluster {
         require_between<O>("the launch's cluster_dim x", x, X, X);
         require_between<O>("the launch's cluster_dim y", y, Y, Y);
         require_between<O>("the launch's cluster_dim z", z, Z, Z);
+        // A link knows by this how its kernels are launched.
+        asm volatile("// coopd cluster %0, %1, %2" : : "n"(X), "n"(Y), "n"(Z));
     }
 
     // What another block has in the same place of its shared memory.

@@ -13,12 +13,19 @@
 namespace coop::own
 {
 
-// manifest.c repeats this layout. The counter and each tile have cache lines of their own, since a write to
+// plan.h repeats this layout. The counter and each tile have cache lines of their own, since a write to
 // a line waits for those who poll it.
 struct GridState {
     static const int line = 128;
     static const int tile_bits = 40;
     unsigned long long counter; // the next tile, and above it a mark of the launch that counts, or 0
+
+    // A link knows by the comment which of a kernel's parameters a launch must zero.
+    static COOP_FUNCTION GridState &at(void *state)
+    {
+        asm volatile("// coopd state %0" : : "l"(state));
+        return *(GridState *)state;
+    }
 
     COOP_FUNCTION char *lines()
     {
@@ -146,7 +153,7 @@ struct GridPrefix {
                                   const T *initial_value, void *operator_state)
     {
         Op op = with_state<Op>(operator_state);
-        Cells<Operand> cells{((GridState *)state)->lines()};
+        Cells<Operand> cells{GridState::at(state).lines()};
         Operand mine = Operand(*aggregate), before{};
         if constexpr (O::with_initial_value)
             before = Operand(*initial_value);
@@ -183,7 +190,7 @@ struct NextTile {
 
     static COOP_FUNCTION void run(Scratch *scratch, void *state, long long *tile)
     {
-        *tile = G::broadcast(G::rank() == 0 ? take(*(GridState *)state) : 0, 0, *scratch);
+        *tile = G::broadcast(G::rank() == 0 ? take(GridState::at(state)) : 0, 0, *scratch);
     }
 };
 

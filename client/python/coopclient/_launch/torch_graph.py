@@ -1,0 +1,124 @@
+"""A launch as an op of torch.compile's. This is imported by the first launch that is traced.
+
+Dynamo puts `record` in its graph unread. That then runs on fake tensors, where it can find which of them the
+kernel writes, and leaves one op that says so.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import torch
+
+from .._descriptors import shape_of
+from .kernel import KERNELS, Described, Symbolic
+
+_INTEGER, _ARRAY = 1, 4  # of CoopArgumentKind
+
+torch.library.define(
+    "coopclient::launch",
+    "(str call, SymInt[] grid, Tensor[] read, Tensor(a!)[] written, SymInt[] integers, float[] reals) -> ()",
+)
+
+
+class _Hole(NamedTuple):
+    """Takes the next of one of the op's lists."""
+
+    source: str
+    is_number: bool = False  # Dynamo makes tensors of NumPy's
+
+
+# By the op's `call`: the kernel's serial, the settings after the grid, and the arguments with their holes.
+_CALLS: dict[str, tuple[str, tuple[Any, ...], tuple[Any, ...]]] = {}
+
+
+def _mapped(function: Callable[[Any], Any], value: Any) -> Any:
+    if not isinstance(value, tuple) or isinstance(value, _Hole):
+        return function(value)
+    members = [_mapped(function, member) for member in value]
+    return getattr(value, "_make", tuple)(members)
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, tuple):
+        yield from itertools.chain.from_iterable(map(_leaves, value))
+    else:
+        yield value
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and value.device.type == "cpu" and value.dim() == 0
+
+
+def _symbolic(value: Any) -> Any:
+    if _is_number(value):
+        import numpy as np
+
+        return np.dtype(str(value.dtype).removeprefix("torch.")).type(1)
+    if isinstance(value, torch.Tensor):
+        dtype, layout = str(value.dtype).removeprefix("torch."), "C" if value.is_contiguous() else "A"
+        return Symbolic(Described(_ARRAY, dtype, value.dim(), layout, 0, 1))
+    if isinstance(value, torch.SymInt):
+        return Symbolic(Described(_INTEGER), value)
+    return (
+        float(value)
+        if isinstance(value, torch.SymFloat)
+        else bool(value)
+        if isinstance(value, torch.SymBool)
+        else value
+    )
+
+
+@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
+def record(
+    serial: str, settings: tuple[Any, ...], positional: tuple[Any, ...], named: dict[str, Any]
+) -> None:
+    kernel = KERNELS[serial]
+    grid, block, *rest = settings
+    stream, shared, cluster = [*rest, None, None, None][:3]
+    block, cluster = shape_of(block), None if cluster is None else shape_of(cluster, "cluster")
+    arguments = kernel._bind(tuple(positional), dict(named))
+    leaves = list(_leaves(arguments))
+    on_gpus = (each.device.index for each in leaves if isinstance(each, torch.Tensor) and each.is_cuda)
+    device = next(on_gpus, None)
+    with kernel._lock:
+        form = kernel._form(
+            torch.cuda.current_device() if device is None else device,
+            block,
+            cluster,
+            _mapped(_symbolic, arguments),
+        )
+    lists: dict[str, list[Any]] = {"read": [], "written": [], "integers": [], "reals": []}
+    places = iter(range(len(leaves)))
+
+    def hole(value: Any) -> Any:
+        place = next(places)
+        if isinstance(value, torch.Tensor):
+            source = "written" if form.is_written(place) else "read"
+        elif isinstance(value, torch.SymInt | torch.SymFloat):
+            source = "integers" if isinstance(value, torch.SymInt) else "reals"
+        else:
+            return _symbolic(value)
+        lists[source].append(float(value) if source == "reals" else value)
+        return _Hole(source, _is_number(value))
+
+    call = serial, (block, stream, int(shared or 0), cluster), _mapped(hole, arguments)
+    _CALLS[repr(call)] = call
+    sizes = list(grid) if isinstance(grid, tuple | list) else [grid]
+    torch.ops.coopclient.launch(repr(call), sizes, *lists.values())
+
+
+@torch.library.impl("coopclient::launch", "CompositeExplicitAutograd")  # type: ignore[untyped-decorator]
+def _launch(call: str, grid: list[int], *given: list[Any]) -> None:
+    serial, settings, template = _CALLS[call]
+    lists = dict(zip(("read", "written", "integers", "reals"), map(iter, given), strict=True))
+
+    def filled(value: Any) -> Any:
+        if not isinstance(value, _Hole):
+            return value
+        return next(lists[value.source]).numpy()[()] if value.is_number else next(lists[value.source])
+
+    KERNELS[serial]._launcher[(grid, *settings)](*_mapped(filled, template))
+
+
+torch.library.register_fake("coopclient::launch")(lambda *_: None)

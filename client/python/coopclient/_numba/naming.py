@@ -1,0 +1,96 @@
+"""The name under which a form is stored. It holds versions and contents, and no path or time."""
+
+import enum
+import functools
+import hashlib
+import importlib.metadata
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from .._environment import current_gpu
+from .fingerprint import Fingerprint, Unkeyable, digest
+from .sorts import Extended, Sort
+from .wanted import Definition, Wanted
+
+_COMPILERS = {"numba-cuda": ("numba-cuda", "numba", "llvmlite"), "numba-cuda-mlir": ("numba-cuda-mlir",)}
+_TOOLKIT_WHEELS = ("nvidia-nvvm", "nvidia-nvjitlink", "nvidia-cuda-nvcc-cu12", "nvidia-nvjitlink-cu12")
+# Numba's variables for its own caches, its paths and logs, and its work on the CPU.
+_IDLE_VARIABLES = re.compile(
+    r"CACHE|PATH$|_DIR$|_DRIVER$|_LOG|WARN|THREAD|_CPU_|COLOR|_DEALLOCS_|MEMORY_MANAGER"
+)
+
+
+def _version(distribution: str) -> str | None:
+    try:
+        return importlib.metadata.version(distribution)
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
+def _toolkit() -> Any:
+    """NVVM's and nvJitLink's version, without the time that it takes to load them."""
+    wheels = [_version(name) for name in _TOOLKIT_WHEELS]
+    if any(wheels):
+        return wheels
+    homes = (sys.prefix, os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda")
+    folders = (Path(home, folder) for home in homes if home for folder in ("lib", "lib64"))
+    found = (sorted(path.name for path in folder.glob("libnvJitLink.so.*.*")) for folder in folders)
+    return next(filter(None, found), None)
+
+
+def _own_contents() -> str:
+    hasher, root = hashlib.sha256(), Path(__file__).parents[1]
+    for folder in (root, root / "_core", root / "_numba", root / "_launch"):
+        for path in sorted(folder.iterdir()):
+            if path.suffix in (".py", ".json"):
+                hasher.update(path.read_bytes())
+    return hasher.hexdigest()
+
+
+@functools.cache
+def _tools(compiler: str) -> str:
+    versions = [_version(name) for name in (*_COMPILERS[compiler], "numpy")]
+    if not versions[0]:
+        raise Unkeyable(f"{compiler} states no version")
+    gpu = current_gpu()
+    driver = gpu and gpu.driver.split(b".")[0]
+    return digest(compiler, sys.implementation.cache_tag, versions, _toolkit(), driver, _own_contents())
+
+
+def _numba_settings() -> Any:
+    settings = Path(".numba_config.yaml")
+    variables = [
+        name for name in os.environ if name.startswith("NUMBA_") and not _IDLE_VARIABLES.search(name)
+    ]
+    return [
+        (name, os.environ[name]) for name in sorted(variables)
+    ], settings.is_file() and settings.read_bytes()
+
+
+def _spelt(sort: Sort, fingerprint: Fingerprint) -> Any:
+    kind = sort.kind
+    if isinstance(kind, str):
+        return kind, sort.described
+    if issubclass(kind, tuple) and not issubclass(kind, Extended):
+        return (
+            kind.__name__,
+            getattr(kind, "_fields", None),
+            [_spelt(each, fingerprint) for each in sort.members],
+        )
+    return (None if sort.sample is None else fingerprint.of(kind)), issubclass(
+        kind, enum.Enum
+    ) or sort.described
+
+
+def name_of(definition: Definition, wanted: Wanted) -> tuple[str, Fingerprint]:
+    fingerprint = Fingerprint()
+    kernel = fingerprint.of(definition.function), fingerprint.options(definition.options)
+    launch = wanted.arch, wanted.block, wanted.cluster, wanted.constants
+    sorts = [_spelt(sort, fingerprint) for sort in wanted.sorts]
+    signatures = [str(each) for each in definition.signatures]
+    return digest(
+        kernel, signatures, launch, sorts, _tools(definition.compiler), _numba_settings()
+    ), fingerprint

@@ -1,0 +1,69 @@
+#include "client/python/extension/extension.h"
+
+Bindings bindings;
+
+bool refuse(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_OBJECT PyObject *message = PyUnicode_FromFormatV(format, arguments);
+    va_end(arguments);
+    AUTO_OBJECT PyObject *none = message ? PyObject_CallMethod(bindings.hooks, "fail", "iOs",
+                                                               COOP_ERROR_ARGUMENT, message, "bad_argument")
+                                         : NULL;
+    return false;
+}
+
+static int read_address(PyObject *integer, void *function)
+{
+    void *address = PyLong_AsVoidPtr(integer);
+    memcpy(function, &address, sizeof address);
+    return !PyErr_Occurred();
+}
+
+static PyObject *bind(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    Bindings *own = &bindings;
+    if (!PyArg_ParseTuple(arguments, "OO&O&O&O&", &own->hooks, read_address, &own->launch, read_address,
+                          &own->gpu_for, read_address, &own->kernel_param, read_address, &own->error_free))
+        return NULL;
+    Py_INCREF(own->hooks);
+    own->ways = PyObject_GetAttrString(own->hooks, "WAYS");
+    own->dtypes = PyObject_GetAttrString(own->hooks, "PLAIN_DTYPES");
+    own->is_neg = PyUnicode_InternFromString("is_neg");
+    own->is_conj = PyUnicode_InternFromString("is_conj");
+    own->cuda_interface = PyUnicode_InternFromString("__cuda_array_interface__");
+    own->host_interface = PyUnicode_InternFromString("__array_interface__");
+    return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+}
+
+static PyObject *describe(PyObject *module, PyObject *object)
+{
+    (void)module;
+    AUTO_OBJECT PyObject *alone = PyTuple_Pack(1, object);
+    AUTO_ARGUMENTS Arguments arguments = {0};
+    if (!alone || !arguments_read(&arguments, alone))
+        return NULL;
+    if (arguments.count != 1)
+        return Py_NewRef(Py_None);
+    const CoopArgument *argument = (const CoopArgument *)arguments.all.data;
+    const Extra *extra = (const Extra *)arguments.extras.data;
+    return Py_BuildValue("izis#ii", argument->kind, argument->dtype, argument->rank, &extra->layout,
+                         (Py_ssize_t)(extra->layout != 0), argument->is_read_only, extra->is_aligned);
+}
+
+PyMODINIT_FUNC PyInit__extension(void);
+
+PyMODINIT_FUNC PyInit__extension(void)
+{
+    static PyMethodDef methods[] = {
+        {"bind", bind, METH_VARARGS, "Takes the hooks, and the addresses of libcoopclient's functions."},
+        {"describe", describe, METH_O,
+         "An argument's kind, dtype, rank and layout, and whether it is read-only and aligned."},
+        {0},
+    };
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_extension", .m_size = -1, .m_methods = methods};
+    AUTO_OBJECT PyObject *module = PyModule_Create(&definition);
+    return module && launcher_add_types(module) ? TAKE(module) : NULL;
+}

@@ -53,6 +53,24 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Artifact"}
         default: *problem
+  /v1/kernels:
+    post:
+      summary: Finds, claims or stores a kernel that the caller compiles itself
+      description: A caller is given only what it has stored. On TCP it needs a token.
+      parameters: *store
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/KernelRequest"}
+      responses:
+        "200": {$ref: "#/components/responses/Artifact"}
+        "202":
+          description: The caller has the claim, for as long as this connection stays open. Compile and store it.
+          content:
+            application/json:
+              schema: {type: object, required: [claimed], properties: {claimed: {const: true}}}
+        default: *problem
   /v1/artifacts/{key}:
     get:
       summary: A stored artifact, with an ETag
@@ -181,7 +199,7 @@ components:
       content:
         application/json:
           schema:
-            allOf: [{$ref: "#/components/schemas/Manifest"}]
+            oneOf: [{$ref: "#/components/schemas/Manifest"}, {$ref: "#/components/schemas/KernelManifest"}]
             required: [data]
             properties:
               data: {type: string, contentEncoding: base64}
@@ -189,6 +207,10 @@ components:
               sha256: {$ref: "#/components/schemas/Digest"}
               shared_bytes: {type: integer}
               log: {type: string, description: The compiler's warnings; links only.}
+              kernels:
+                type: array
+                description: Of a link, or as a frontend stored them. Older records lack it.
+                items: {$ref: "#/components/schemas/Kernel"}
               lowered_names:
                 type: object
                 description: The symbol of each of a link's name_expressions.
@@ -312,6 +334,70 @@ components:
               additionalProperties: {type: [string, integer, boolean]}
             name_expressions: {type: array, maxItems: 256, items: {type: string}}
 
+    KernelRequest:
+      type: object
+      required: [kernel]
+      additionalProperties: false
+      properties:
+        kernel: {$ref: "#/components/schemas/Digest", description: Of all that the code depends on.}
+        claim: {type: boolean, default: false, description: "On a miss, wait for whoever compiles it, or be the one."}
+        manifest:
+          type: object
+          description: To store the kernel. At most 1 MiB; its other members are kept too.
+          required: [arch, kernels]
+          properties:
+            arch: {$ref: "#/components/schemas/Arch"}
+            kernels: {type: array, items: {$ref: "#/components/schemas/Kernel"}}
+        data: {type: string, contentEncoding: base64, description: The cubin.}
+
+    KernelManifest:
+      type: object
+      required: [key, kernel, format, arch, size, sha256, kernels]
+      properties:
+        key: {$ref: "#/components/schemas/Digest"}
+        kernel: {$ref: "#/components/schemas/Digest"}
+        format: {const: cubin}
+        cooperative: {type: boolean, default: false, description: All of a launch's blocks must run at once.}
+
+    Kernel:
+      type: object
+      required: [symbol, params]
+      properties:
+        name: {type: string, description: 'As C++ writes it, such as "scale<3>".'}
+        symbol: {type: string}
+        params: {type: array, items: {$ref: "#/components/schemas/KernelParam"}}
+        block_dim: &shape
+          type: [array, "null"]
+          description: That a launch must have; null for any.
+          items: {type: integer}
+        cluster_dim: *shape
+        registers: &usage {type: [integer, "null"], description: Null for PTX.}
+        local_bytes: *usage
+        shared_bytes: *usage
+        dynamic_shared_bytes: {type: integer, default: 0, description: A launch has at least these.}
+        needs_dynamic_shared: {type: boolean, default: false, description: A launch with none is refused.}
+        carveout: {type: integer, maximum: 100, description: The preferred share of shared memory.}
+
+    KernelParam:
+      type: object
+      properties:
+        name: {type: [string, "null"]}
+        type: {type: [string, "null"], description: 'Such as "float const*".'}
+        dtype:
+          type: [string, "null"]
+          description: Of the value, or of what it points to. Also "void", "opaque", or null if it is not known.
+        size: {type: integer}
+        pointer: {type: boolean}
+        written: {type: boolean, description: The kernel may write to what it points to.}
+        state: {type: boolean, default: false, description: "It is a look-back's state, which a launch zeroes."}
+        rank: {type: integer, description: The axes that an array must have.}
+        layout: {enum: [C, F, A], description: "Row-major, column-major, or any strides."}
+        stride_unit: {type: integer, default: 1, description: Strides are passed in so many bytes.}
+        passed_as:
+          type: array
+          description: The machine's parameters that it becomes, if it is not one.
+          items: {enum: [zero, data, count, item_size, shape, strides, halves]}
+
     Manifest:
       type: object
       required: [key, format, arch, abi, size, sha256, toolchain, header, externs, shared_bytes, caller_storage,
@@ -321,6 +407,7 @@ components:
         format: {enum: [ltoir, ptx, source, cubin]}
         arch: {$ref: "#/components/schemas/Arch"}
         abi: {enum: [c, numba]}
+        release: {type: string, description: Of the daemon that made it. Older records lack it.}
         lineinfo: {type: boolean}
         size: {$ref: "#/components/schemas/Size"}
         sha256: {type: [string, "null"], description: Of the payload.}

@@ -166,11 +166,9 @@ int coop_queue_descriptor(const CoopQueue *queue);
 /* Copies the request. After COOP_OK it completes exactly once. `ticket` may be NULL. */
 CoopStatus coop_queue_submit(CoopQueue *queue, CoopRoute route, const CoopRequest *request, void *context,
                              uint64_t *ticket, CoopError **error);
-/* Does the work that is due. Returns 1 with a completion, or 0 if there is none yet. Call it until it gives
- * 0. */
+/* Does the work that is due. Returns 1 with a completion; call it until it returns 0. */
 int coop_queue_next(CoopQueue *queue, CoopCompletion *completion);
-/* Returns 1 if the request will now complete with COOP_ERROR_CANCELLED, and 0 if it had its answer already.
- */
+/* Returns 1 if the request will now complete with COOP_ERROR_CANCELLED, and 0 if it has its answer. */
 int coop_queue_cancel(CoopQueue *queue, uint64_t ticket);
 
 /* ---- Artifacts ----
@@ -243,7 +241,7 @@ typedef struct CoopKernelParamInfo {
     const char *name;
     const char *type; /* such as "float const*" */
     const char
-        *dtype; /* of the value, or of what it points to: a number's, "void", "opaque", or "" if unknown */
+        *dtype; /* of the value, or what it points to: a number's, "void", "opaque", or "" if unknown */
     int64_t size;
     int pointer;
     int written; /* the kernel may write to what it points to */
@@ -262,8 +260,7 @@ void coop_artifact_free(CoopArtifact *artifact);
 
 /* ---- Launching ----
  *
- * NVIDIA's driver is loaded by the first call that needs a GPU. Many threads may launch one kernel at once.
- */
+ * NVIDIA's driver is loaded by the first call that needs a GPU. Threads may launch one kernel at once. */
 
 typedef enum CoopArgumentKind {
     COOP_ARGUMENT_INTEGER = 1,   /* `integer`; for a pointer, an address that nothing checks */
@@ -331,13 +328,11 @@ const CoopKernelParamInfo *coop_kernel_param(const CoopKernel *kernel, int param
  * once it has run. */
 CoopStatus coop_launch(CoopKernel *kernel, const CoopLaunch *launch, const CoopArgument *arguments, int count,
                        CoopError **error);
-/* Loads it on that GPU now, as its first launch there would, and gives the CUfunction unless `function` is
- * NULL. */
+/* Loads it on that GPU, as its first launch there would. `function`, for the CUfunction, may be NULL. */
 CoopStatus coop_kernel_load(CoopKernel *kernel, int device, void **function, CoopError **error);
 /* The CUlibrary that the artifact's kernels run from, in which to find their variables. */
 CoopStatus coop_artifact_load(CoopArtifact *artifact, void **library, CoopError **error);
-/* Why a kernel from coop_launch has trapped, or NULL if none has said. Valid until this thread's next call.
- */
+/* Why a kernel from coop_launch has trapped, or NULL. Valid until this thread's next call. */
 const char *coop_last_trap(void);
 
 /* ---- Kernels that a frontend compiles itself ----

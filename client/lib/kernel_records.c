@@ -42,7 +42,7 @@ static void note_in_trace(Trace *trace, const char *name, const CoopArtifact *ar
     const cJSON *each = NULL;
     cJSON_ArrayForEach (each, coop_json_member(manifest, "requests")) {
         AUTO_REQUEST CoopRequest *request = request_adopt(cJSON_Duplicate(each, true));
-        trace_note(trace, request, NULL);
+        trace_note(trace, request, cJSON_GetStringValue(coop_json_member(each, "arch")));
     }
     AUTO_REQUEST CoopRequest *request = request_to_store(name, artifact);
     trace_note(trace, request, NULL);

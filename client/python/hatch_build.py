@@ -24,7 +24,7 @@ class NativeParts(BuildHookInterface):  # type: ignore[misc]
             dist.glob("lib/*.abi3.so")
         ):
             raise SystemExit(
-                "coopclient: building from source needs a C compiler, Python's headers and coopd's libraries. "
+                "coopclient: a build from source needs a C compiler, Python's headers and coopd's libraries. "
                 "On Debian or Ubuntu, `deploy/setup.sh build` in a checkout installs them."
             )
         subprocess.run([sys.executable, root / "client/python/private_names.py", dist], check=True)

@@ -1,4 +1,4 @@
-.PHONY: python-api wheel manylinux-wheel local-wheel bench-python
+.PHONY: python-api wheel manylinux-wheel local-wheel bench-python bench-launch
 
 # The launcher's extension, where there are Python's headers. Those of any version from 3.10 on give the same.
 PYTHON_INCLUDE ?= $(shell python3 -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>/dev/null)
@@ -36,3 +36,8 @@ local-wheel: all
 bench-python: all ## time to first result beside NVIDIA's cuda.coop, and coop.jit's costs beside Numba's
 	COOP_TEST_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/python/bench_first_result.py
 	COOP_TEST_BUILD=$(BUILD) PYTHONPATH=tests:client/python $(PYTHON) tests/python/bench_jit.py
+
+bench-launch: all ## on a GPU: a launch beside Triton's and PyTorch's, and a stored kernel beside a compile
+	COOP_LIBRARY=$(BUILD)/libcoopclient.so.0 PYTHONPATH=client/python \
+		tests/gpu/with-daemon $(BUILD)/coopd python3 tests/python/bench_launch.py
+	COOP_TEST_BUILD=$(BUILD) PYTHONPATH=tests:client/python python3 tests/python/bench_records.py

@@ -14,7 +14,8 @@ unsigned state_bytes_per_tile(const Primitive *primitive)
 
 static void print_constant(CoopBytes *text, const char *name, const char *symbol, unsigned value)
 {
-    coop_bytes_printf(text, "constexpr int COOP_%s%s%s = %u;\n", name, *symbol ? "_" : "", symbol, value);
+    coop_bytes_printf(text, "constexpr int COOP_%s%s%s __attribute__((unused)) = %u;\n", name,
+                      *symbol ? "_" : "", symbol, value);
 }
 
 static void print_own(CoopBytes *text, const Primitive *primitive)

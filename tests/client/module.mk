@@ -7,7 +7,7 @@ $(BUILD)/tests/test_library: $(call objects,tests/client/test_library.c tests/un
 	@mkdir -p $(@D)
 	$(LINK) $^ $(CLIENT_LIBS) $(CHECK_LIBS) -o $@
 
-$(BUILD)/tests/frontend: $(call objects,tests/client/frontend.c) $(BUILD)/libcoopclient.so
+$(BUILD)/tests/frontend $(BUILD)/tests/queued: $(BUILD)/tests/%: $(BUILD)/obj/tests/client/%.o $(BUILD)/libcoopclient.so
 	@mkdir -p $(@D)
 	$(LINK) $< -L$(BUILD) -lcoopclient -Wl,-rpath,'$$ORIGIN/..' -o $@
 
@@ -16,4 +16,4 @@ $(BUILD)/tests/from_cxx: tests/client/from_cxx.cpp $(BUILD)/libcoopclient.a
 	$(CXX) -std=c++11 -Wall -Wextra -pedantic -Werror -Iclient/include -pthread $(SANITIZERS) $^ $(CLIENT_LIBS) -o $@
 
 CHECK_SUITES += $(BUILD)/tests/test_library
-TEST_PROGRAMS += $(addprefix $(BUILD)/tests/,libinjector.so frontend from_cxx)
+TEST_PROGRAMS += $(addprefix $(BUILD)/tests/,libinjector.so frontend queued from_cxx)

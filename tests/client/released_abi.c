@@ -42,6 +42,36 @@ FUNCTION("COOP_0.1", coop_artifact_primitive, const CoopPrimitiveInfo *(const Co
 FUNCTION("COOP_0.1", coop_artifact_param, const CoopParamInfo *(const CoopArtifact *, int, int));
 FUNCTION("COOP_0.1", coop_artifact_extern, const CoopExternInfo *(const CoopArtifact *, int));
 FUNCTION("COOP_0.1", coop_artifact_free, void(CoopArtifact *));
+FUNCTION("COOP_0.4", coop_queue_open, CoopStatus(CoopClient *, CoopQueue **, CoopError **));
+FUNCTION("COOP_0.4", coop_queue_close, void(CoopQueue *));
+FUNCTION("COOP_0.4", coop_queue_descriptor, int(const CoopQueue *));
+FUNCTION("COOP_0.4", coop_queue_submit,
+         CoopStatus(CoopQueue *, CoopRoute, const CoopRequest *, void *, uint64_t *, CoopError **));
+FUNCTION("COOP_0.4", coop_queue_next, int(CoopQueue *, CoopCompletion *));
+FUNCTION("COOP_0.4", coop_queue_cancel, int(CoopQueue *, uint64_t));
+FUNCTION("COOP_0.4", coop_artifact_kernel, const CoopKernelInfo *(const CoopArtifact *, int));
+FUNCTION("COOP_0.4", coop_integer, CoopArgument(int64_t));
+FUNCTION("COOP_0.4", coop_real, CoopArgument(double));
+FUNCTION("COOP_0.4", coop_array, CoopArgument(const void *, const char *, int64_t));
+FUNCTION("COOP_0.4", coop_host_array, CoopArgument(const void *, const char *, int64_t));
+FUNCTION("COOP_0.4", coop_gpu_for, CoopStatus(const CoopArgument *, int, const CoopGpuInfo **, CoopError **));
+FUNCTION("COOP_0.4", coop_kernel_open,
+         CoopStatus(const CoopArtifact *, const char *, CoopKernel **, CoopError **));
+FUNCTION("COOP_0.4", coop_kernel_close, void(CoopKernel *));
+FUNCTION("COOP_0.4", coop_kernel_info, const CoopKernelInfo *(const CoopKernel *));
+FUNCTION("COOP_0.4", coop_kernel_param, const CoopKernelParamInfo *(const CoopKernel *, int));
+FUNCTION("COOP_0.4", coop_launch,
+         CoopStatus(CoopKernel *, const CoopLaunch *, const CoopArgument *, int, CoopError **));
+FUNCTION("COOP_0.4", coop_kernel_load, CoopStatus(CoopKernel *, int, void **, CoopError **));
+FUNCTION("COOP_0.4", coop_artifact_load, CoopStatus(CoopArtifact *, void **, CoopError **));
+FUNCTION("COOP_0.4", coop_last_trap, const char *(void));
+FUNCTION("COOP_0.4", coop_artifact_new,
+         CoopStatus(const char *, const void *, size_t, CoopArtifact **, CoopError **));
+FUNCTION("COOP_0.4", coop_fetch_kernel,
+         CoopStatus(CoopClient *, const char *, CoopArtifact **, CoopClaim **, CoopError **));
+FUNCTION("COOP_0.4", coop_store_kernel,
+         CoopStatus(CoopClient *, const char *, const CoopArtifact *, CoopError **));
+FUNCTION("COOP_0.4", coop_claim_free, void(CoopClaim *));
 
 CONSTANT(COOP_OK, 0);
 CONSTANT(COOP_ERROR_ARGUMENT, 1);
@@ -57,6 +87,16 @@ CONSTANT(COOP_ERROR_NOT_FOUND, 10);
 CONSTANT(COOP_ERROR_BUSY, 11);
 CONSTANT(COOP_ERROR_DAEMON, 12);
 CONSTANT(COOP_BUNDLE, -1);
+CONSTANT(COOP_ERROR_GPU, 13);
+CONSTANT(COOP_ERROR_CANCELLED, 14);
+CONSTANT(COOP_ROUTE_COMPILE, 0);
+CONSTANT(COOP_ROUTE_PLAN, 1);
+CONSTANT(COOP_ROUTE_LINK, 2);
+CONSTANT(COOP_ARGUMENT_INTEGER, 1);
+CONSTANT(COOP_ARGUMENT_UNSIGNED, 2);
+CONSTANT(COOP_ARGUMENT_REAL, 3);
+CONSTANT(COOP_ARGUMENT_ARRAY, 4);
+CONSTANT(COOP_ARGUMENT_HOST_ARRAY, 5);
 
 MEMBER(CoopError, status, 0, CoopStatus);
 MEMBER(CoopError, message, 8, const char *);
@@ -84,6 +124,7 @@ MEMBER(CoopArtifactInfo, overlaid_align, 120, int64_t);
 MEMBER(CoopArtifactInfo, exclusive_size, 128, int64_t);
 MEMBER(CoopArtifactInfo, exclusive_align, 136, int64_t);
 MEMBER(CoopArtifactInfo, max_registers, 144, int64_t);
+MEMBER(CoopArtifactInfo, kernel_count, 152, int);
 
 MEMBER(CoopPrimitiveInfo, op, 0, const char *);
 MEMBER(CoopPrimitiveInfo, symbol, 8, const char *);
@@ -108,3 +149,62 @@ MEMBER(CoopParamInfo, pointer, 32, int);
 
 MEMBER(CoopExternInfo, symbol, 0, const char *);
 MEMBER(CoopExternInfo, declaration, 8, const char *);
+
+MEMBER(CoopCompletion, ticket, 0, uint64_t);
+MEMBER(CoopCompletion, context, 8, void *);
+MEMBER(CoopCompletion, status, 16, CoopStatus);
+MEMBER(CoopCompletion, artifact, 24, CoopArtifact *);
+MEMBER(CoopCompletion, error, 32, CoopError *);
+
+MEMBER(CoopKernelInfo, name, 0, const char *);
+MEMBER(CoopKernelInfo, symbol, 8, const char *);
+MEMBER(CoopKernelInfo, param_count, 16, int);
+MEMBER(CoopKernelInfo, block_dim, 20, unsigned[3]);
+MEMBER(CoopKernelInfo, cluster_dim, 32, unsigned[3]);
+MEMBER(CoopKernelInfo, registers, 48, int64_t);
+MEMBER(CoopKernelInfo, local_bytes, 56, int64_t);
+MEMBER(CoopKernelInfo, shared_bytes, 64, int64_t);
+MEMBER(CoopKernelInfo, dynamic_shared_bytes, 72, int64_t);
+
+MEMBER(CoopKernelParamInfo, name, 0, const char *);
+MEMBER(CoopKernelParamInfo, type, 8, const char *);
+MEMBER(CoopKernelParamInfo, dtype, 16, const char *);
+MEMBER(CoopKernelParamInfo, size, 24, int64_t);
+MEMBER(CoopKernelParamInfo, pointer, 32, int);
+MEMBER(CoopKernelParamInfo, written, 36, int);
+MEMBER(CoopKernelParamInfo, state, 40, int);
+
+MEMBER(CoopArgument, kind, 0, CoopArgumentKind);
+MEMBER(CoopArgument, dtype, 8, const char *);
+MEMBER(CoopArgument, integer, 16, int64_t);
+MEMBER(CoopArgument, real, 24, double);
+MEMBER(CoopArgument, imaginary, 32, double);
+MEMBER(CoopArgument, data, 40, void *);
+MEMBER(CoopArgument, count, 48, int64_t);
+MEMBER(CoopArgument, item_size, 56, int64_t);
+MEMBER(CoopArgument, shape, 64, const int64_t *);
+MEMBER(CoopArgument, strides, 72, const int64_t *);
+MEMBER(CoopArgument, rank, 80, int);
+MEMBER(CoopArgument, is_read_only, 84, int);
+MEMBER(CoopArgument, has_device, 88, int);
+MEMBER(CoopArgument, device, 92, int);
+MEMBER(CoopArgument, stream, 96, void *);
+MEMBER(CoopArgument, reserved, 104, void *[2]);
+
+MEMBER(CoopLaunch, grid, 0, unsigned[3]);
+MEMBER(CoopLaunch, block, 12, unsigned[3]);
+MEMBER(CoopLaunch, cluster, 24, unsigned[3]);
+MEMBER(CoopLaunch, is_cooperative, 36, int);
+MEMBER(CoopLaunch, shared_bytes, 40, size_t);
+MEMBER(CoopLaunch, stream, 48, void *);
+MEMBER(CoopLaunch, reserved, 56, void *[4]);
+
+MEMBER(CoopGpuInfo, device, 0, int);
+MEMBER(CoopGpuInfo, name, 8, const char *);
+MEMBER(CoopGpuInfo, arch, 16, const char *);
+MEMBER(CoopGpuInfo, driver, 24, const char *);
+
+/* The caller makes these, so they cannot grow. */
+_Static_assert(sizeof(CoopCompletion) == 40, "CoopCompletion has changed");
+_Static_assert(sizeof(CoopArgument) == 120, "CoopArgument has changed");
+_Static_assert(sizeof(CoopLaunch) == 88, "CoopLaunch has changed");

@@ -58,7 +58,7 @@ def test_all_that_the_header_declares_is_on_record():
     members = {
         (owner, name)
         for owner, body in re.findall(r"struct (\w+) \{(.*?)\}", code, re.S)
-        for name in re.findall(r"(\w+)[,;]", body)
+        for name in re.findall(r"(\w+)(?:\[\d+\])?[,;]", body)
     }
     assert members == set(re.findall(r"^MEMBER\((\w+), (\w+)", record, re.M))
 

@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from support.daemon import BUILD, OCTETS, SUM
+from support.daemon import BUILD, OCTETS, ROOT, SUM
 
 SUM_FLAGS = ["--arch", "sm_90", "--op", "sum", "--dtype", "float32", "--block-dim", "128"]
 
@@ -178,31 +178,19 @@ def test_doctor_says_how_to_mend(user):
     assert "name a toolkit" in found["toolkit", "fail"] and str(blocked) in found["cache", "warn"]
 
 
-IDLE_DRIVER = """
+IDLE_FUNCTIONS = """
 int cuDeviceGetAttribute(int *value, int attribute) { *value = attribute == 75 ? 9 : 0; return 0; }
-int cuDriverGetVersion(int *version) { *version = 11080; return 0; }
+int cuDeviceGetCount(int *count) { *count = 1; return 0; }
+int cuDriverGetVersion(int *version) { *version = 12000; return 0; }
+int cuMemAlloc_v2(void **memory) { *memory = memory; return 0; }
 int cuInit(void) { return INIT; }
-int cuModuleLoadData(void) { return LOAD; }
-""" + "".join(
-    f"int cu{name}(void) {{ return 0; }}\n"
-    for name in (
-        *(
-            "GetErrorString",
-            "DeviceGet",
-            "DeviceGetName",
-            "DevicePrimaryCtxRetain",
-            "DevicePrimaryCtxRelease_v2",
-        ),
-        *(
-            "CtxSetCurrent",
-            "ModuleGetFunction",
-            "MemAlloc_v2",
-            "DeviceGetCount",
-            "MemcpyHtoD_v2",
-            "MemcpyDtoH_v2",
-            "LaunchKernel",
-        ),
-    )
+int cuLibraryLoadData(void) { return LOAD; }
+"""
+# All else that the library binds succeeds, and does nothing.
+IDLE_DRIVER = IDLE_FUNCTIONS + "".join(
+    f"int {name}(void) {{ return 0; }}\n"
+    for name in re.findall(r'"(cu[A-Z]\w+)"', (ROOT / "proto/host/driver.c").read_text())
+    if f" {name}(" not in IDLE_FUNCTIONS
 )
 
 

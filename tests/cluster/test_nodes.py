@@ -1,5 +1,6 @@
 """A machine's set-up reaches its jobs, which have no settings. Each machine here has a /run of its own."""
 
+import json
 import os
 import shutil
 import signal
@@ -14,6 +15,7 @@ from pathlib import Path
 import pytest
 from support.clients import User
 from support.daemon import BUILD, RECORD, ROOT, SUM, Daemon, exchange, free_port, wait_until
+from support.kernel_records import PATH, find, named, to_store
 from support.nodes import in_a_namespace
 from support.requests import nth
 from support.sharing import lookups, make_record, writes
@@ -160,6 +162,31 @@ def test_a_socket_that_anyone_could_have_planted_is_passed_over(new_machine, clu
     assert "shared" in tiers_of(user, COOPD_TOOLKIT="none")
     machine.run.chmod(0o1777)
     assert "shared" not in tiers_of(user, COOPD_TOOLKIT="none")
+
+
+@needs_root
+def test_a_users_kernel_reaches_that_users_jobs_on_other_nodes(new_machine, cluster, redis):
+    first, second = new_machine(), new_machine()
+    nodes = [machine.start(*cluster, "--toolkit", "none") for machine in (first, second)]
+
+    def as_a_job(user, request):
+        """Through the private daemon, as only its own user can."""
+        tiers_of(user)
+        (socket,) = user.sockets.glob("*.sock")
+        curl = [
+            "curl",
+            "-s",
+            "--unix-socket",
+            socket,
+            "-d",
+            json.dumps(request),
+            f"http://coopd{PATH}?store=true",
+        ]
+        return json.loads(subprocess.check_output([*user.wrapper, *curl])).get("data")
+
+    stored = as_a_job(first.user(ALICE), to_store("k", b"hers"))
+    assert stored and as_a_job(second.user(ALICE), named("k")) == stored
+    assert as_a_job(second.user(BOB), named("k")) is find(nodes[1], "k") is None
 
 
 @needs_root

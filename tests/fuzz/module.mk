@@ -7,6 +7,7 @@ $(BUILD)/fuzz-request: $(call objects,$(addprefix server/,service/request.c serv
 	service/link_options.c compiler/arch.c compiler/job.c compiler/message.c compiler/toolchain.c)) \
 	$(PRIMITIVES_OBJECTS) $(PROTO_OBJECTS)
 $(BUILD)/fuzz-record $(BUILD)/fuzz-source: $(PROTO_OBJECTS)
+$(BUILD)/fuzz-kernel: $(call objects,server/service/kernel_request.c server/compiler/arch.c) $(BUILD)/obj/client.a
 $(BUILD)/fuzz-reply: $(BUILD)/obj/client.a
 
 $(FUZZERS:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/%.o

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from support.daemon import SUM, Daemon
+from support.kernel_records import named, to_store
 from support.requests import NAMED_SUM, SUM_KERNEL, link_request
 from support.sharing import make_record
 
@@ -31,7 +32,22 @@ with Daemon("--warm", "none") as daemon:
         link_request(SUM_KERNEL, data, **NAMED_SUM, options={"ftz": True, "std": 20}),
     ]
     record = make_record("seed", b"code")[1]
+    kernels = daemon.post("/v1/link", link_request(SUM_KERNEL, **NAMED_SUM)).json["kernels"]
+    view = {
+        "dtype": "int8",
+        "pointer": True,
+        "rank": 2,
+        "layout": "A",
+        "passed_as": ["data", "shape", "strides"],
+    }
+    numbers = [
+        {"dtype": dtype, "size": size} for dtype, size in (("complex64", 8), ("bfloat16", 2), ("opaque", 16))
+    ]
+    kernels.append({"symbol": "k", "params": [view, *numbers]})
     corpora = {
+        "kernel": [
+            json.dumps(each).encode() for each in (named("k", claim=True), to_store("k", kernels=kernels))
+        ],
         "request": [json.dumps(request).encode() for request in requests],
         "record": [record],
         "source": [b'#pragma once\n#define A(x) <a/x>\n#include A(b) /* */\n%:include_next "c" R"(d)" 1\'0'],

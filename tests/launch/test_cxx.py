@@ -27,8 +27,10 @@ namespace library { template <class T> struct complex { T real, imaginary; }; }
 struct Pair { int a; float b; };
 enum Colour { RED, GREEN };
 
-extern "C" __global__ void floats(float a, double b, __half c, __nv_bfloat16 d, __nv_fp8_e4m3 e, __nv_fp8_e5m2 f) {}
-extern "C" __global__ void integers(signed char a, unsigned short b, int c, unsigned d, long long e, unsigned long f) {}
+extern "C" __global__ void floats(float a, double b, __half c, __nv_bfloat16 d,
+                                  __nv_fp8_e4m3 e, __nv_fp8_e5m2 f) {}
+extern "C" __global__ void integers(signed char a, unsigned short b, int c, unsigned d,
+                                    long long e, unsigned long f) {}
 extern "C" __global__ void others(bool flag, library::complex<float> z, Pair pair, Colour colour) {}
 extern "C" __global__ void copy(const float *in, float *out) { *out = *in; }
 extern "C" __global__ void untyped(void *anything, const Pair *pairs) {}
@@ -328,7 +330,8 @@ import dataclasses, os, runpy, sys
 from support.model_driver import ModelDriver
 driver, names = ModelDriver(sys.argv[2], int(sys.argv[3])), runpy.run_path(sys.argv[1])
 new = names["artifact"]()
-old = dataclasses.replace(new, manifest={name: each for name, each in new.manifest.items() if name != "kernels"})
+manifest = {name: each for name, each in new.manifest.items() if name != "kernels"}
+old = dataclasses.replace(new, manifest=manifest)
 try:
     names["Kernel"]("floats", old)[1, 64](2.0, 3.0, 1.0, 5, 6, 7)
     print(driver.launches[0].unpack("fdeHBB"))

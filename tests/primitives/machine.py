@@ -275,6 +275,8 @@ class Machine:
             name: self.allocate(b"\xa5" * (int(bits) // 8 * int(count or dynamic_shared or 1))).start
             for bits, name, count in shared
         }
+        for name in re.findall(r"\.global \.align 8 \.u64 (\S*coopd_trap_report[\w$]*)", ptx):
+            self.symbols[name] = self.allocate(bytes(8)).start
 
     def allocate(self, contents):
         self.memory += bytes(64 - len(self.memory) % 16) + contents

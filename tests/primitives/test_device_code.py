@@ -155,7 +155,7 @@ def test_storage_free_primitives_have_no_shared_memory_and_no_barrier(daemon):
     assert not re.search(r"\.shared|\bbar\.(?!warp)|barrier|\.local", program.ptx)
     # A store orders the writes of lanes that it has found together, which waits for nobody.
     for index, primitive in enumerate(free):
-        body = program.body(index)
+        body = program.body(index).replace("membar.", "")
         assert "bar." not in body or (
             primitive["op"] == "store" and "activemask" in body.partition("bar.")[0]
         )

@@ -98,3 +98,22 @@ def test_what_only_cub_has_is_refused(daemon, primitive, field):
     problem = daemon.post("/v1/compile", SHAPE | {"primitives": [{"op": "sum"}, primitive]}).json
     assert (problem["status"], problem["code"], problem["field"]) == (422, "invalid_value", field)
     assert '"ltoir"' in problem["detail"]
+
+
+@pytest.mark.skipif(not NVCC, reason="the toolkit has no nvcc")
+def test_one_text_may_be_in_two_files_of_a_program(daemon, tmp_path):
+    text, _ = text_of(daemon, {"op": "sum", "symbol": "total"})
+    for name in "ab":
+        (tmp_path / f"{name}.cu").write_text(f"{text}__global__ void {name}(int *x) {{ total(x, x); }}\n")
+    command = [
+        NVCC,
+        "-arch=sm_90",
+        "-rdc=true",
+        "--cubin",
+        "--device-link",
+        "a.cu",
+        "b.cu",
+        "-o",
+        "both.cubin",
+    ]
+    subprocess.run(command, cwd=tmp_path, check=True)

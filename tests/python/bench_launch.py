@@ -1,4 +1,4 @@
-"""The host's time for a launch, beside PyTorch's own op and Triton in the same run. It needs both, and a GPU."""
+"""The host's time for a launch, beside PyTorch's own op and Triton in the same run. It needs a GPU."""
 
 import statistics
 import sys

@@ -1,6 +1,6 @@
-"""What a stored kernel saves a fresh node, and how often processes that start together compile. It needs a GPU.
+"""On a GPU: what a stored kernel saves a fresh node, and how often processes that start together compile.
 
-Each node is a new daemon with an empty disk. They share Valkey or Redis if one is installed, or else a directory.
+Each node is a new daemon with an empty disk. They share Valkey or Redis, or failing both a directory.
 """
 
 import os
@@ -50,7 +50,7 @@ assert np.allclose(result, np.exp(values) / np.exp(values).sum(1, keepdims=True)
 
 
 def start_together(store, job, nodes, each, warm):
-    """Each job's seconds, and whether it found the kernel. A `warm` node has had time to load its compiler."""
+    """Each job's seconds, and whether it found the kernel. A `warm` node has loaded its compiler."""
     with ExitStack() as stack:
         daemons = [stack.enter_context(Daemon(*store, "--workers", "2")) for _ in range(nodes)]
         if warm:
@@ -82,13 +82,12 @@ def measure(store, package):
         compiles.append(first), hits.append(second)
     compiled, found = statistics.median(compiles), statistics.median(hits)
     print(
-        f"{package}: a compile {1e3 * compiled:.0f} ms, a fresh node {1e3 * found:.1f} ms: {compiled / found:.0f}x"
+        f"{package}: a compile {1e3 * compiled:.0f} ms, a fresh node {1e3 * found:.1f} ms: "
+        f"{compiled / found:.0f}x"
     )
     crowd = start_together(store, JOB.format(package=package, salt=uuid.uuid4().hex), 4, 4, False)
     count = sum(not is_found for _, is_found in crowd)
-    print(
-        f"  16 processes on 4 daemons: {count} compiled, and the last had its result after {max(crowd)[0]:.2f} s"
-    )
+    print(f"  16 processes on 4 daemons: {count} compiled, and all were done after {max(crowd)[0]:.2f} s")
     return compiled >= 30 * found and count == 1
 
 

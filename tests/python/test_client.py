@@ -6,7 +6,6 @@ import pickle
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from unittest.mock import Mock
 
 import coopclient as coop
 import numpy as np

@@ -103,8 +103,10 @@ CASES = {
 }
 # What coopclient says of some of them, with default options.
 REPORTS = {
-    "valid_items past the end": "coop.store: valid_items, which destination must hold, is 101, and must be at most 100",
-    "used state": "grid_prefix: the number of times that this tile of state was used before is 1, outside its range of 0 to 0",
+    "valid_items past the end": "coop.store: valid_items, which destination must hold, "
+    "is 101, and must be at most 100",
+    "used state": "grid_prefix: the number of times that this tile of state was used before "
+    "is 1, outside its range of 0 to 0",
 }
 
 

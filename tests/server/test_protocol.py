@@ -8,6 +8,7 @@ import jsonschema
 import pytest
 import yaml
 from support.daemon import OCTETS, RECORD, ROOT, SUM, exchange
+from support.kernel_records import to_store
 from support.requests import NAMED_SUM, SUM_KERNEL, dial, link_request, nth, open_record, payload, wire
 
 SPEC = yaml.safe_load((ROOT / "proto/openapi.yaml").read_text())
@@ -42,7 +43,7 @@ def test_every_described_route_answers(start_daemon, tmp_path):
     ).wait_ready()
     record = daemon.post("/v1/compile?store=true", SUM, RECORD)
     bodies = {"/v1/link": link_request(SUM_KERNEL, **NAMED_SUM), "/v1/compile": SUM, "/v1/plan": SUM}
-    bodies |= {"/v1/shared/{key}": record.body, "/v1/leases/{key}": "check"}
+    bodies |= {"/v1/shared/{key}": record.body, "/v1/leases/{key}": "check", "/v1/kernels": to_store("k")}
     for path, methods in SPEC["paths"].items():
         for method in methods if path != "/v1/shutdown" else ():
             body = None if method == "get" else bodies[path]

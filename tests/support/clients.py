@@ -11,7 +11,7 @@ from support.daemon import BUILD, clean_environment
 
 # CoopStatus
 ARGUMENT, MEMORY, UNREACHABLE, TIMEOUT, PROTOCOL, DENIED, REQUEST = range(1, 8)
-COMPILE, TOOLCHAIN, NOT_FOUND, BUSY, DAEMON = range(8, 13)
+COMPILE, TOOLCHAIN, NOT_FOUND, BUSY, DAEMON, GPU, CANCELLED = range(8, 15)
 
 
 @dataclass
@@ -31,10 +31,10 @@ class Outcome:
 
 
 class Frontend:
-    def __init__(self, environment, wrapper=(), **popen):
+    def __init__(self, environment, wrapper=(), program="frontend", **popen):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         self.process = subprocess.Popen(
-            [*wrapper, BUILD / "tests/frontend"], env=environment, text=True, **pipes, **popen
+            [*wrapper, BUILD / "tests" / program], env=environment, text=True, **pipes, **popen
         )
         assert (greeting := self.process.stdout.readline()) == "open\n", greeting
 
@@ -111,8 +111,10 @@ class User:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
-    def frontend(self, pass_fds=(), **variables):
-        self.frontends.append(Frontend(self.env(variables), self.wrapper, cwd=self.home, pass_fds=pass_fds))
+    def frontend(self, pass_fds=(), program="frontend", **variables):
+        self.frontends.append(
+            Frontend(self.env(variables), self.wrapper, program, cwd=self.home, pass_fds=pass_fds)
+        )
         return self.frontends[-1]
 
     def __enter__(self):

@@ -54,7 +54,7 @@ def param_sizes(cubin, kernel):
 
 
 def size(read):
-    """Of a cubin that is known only by `read`, which gives so many of its first bytes. Its tables come last."""
+    """Of a cubin that is known only by `read`, which gives its first bytes. Its tables come last."""
     segments, parts, _, _, segment_size, segment_count, part_size, part_count = struct.unpack_from(
         "<QQIHHHHH", read(64), 32
     )

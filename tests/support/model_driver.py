@@ -1,6 +1,6 @@
 """A model of NVIDIA's driver with two GPUs, which runs no code and notes what it is asked.
 
-It reads the sizes of a kernel's parameters from the real cubin, so it sees a launch's bytes as a GPU would. Its
+It reads the sizes of a kernel's parameters from the real cubin, so it sees a launch as a GPU would. Its
 memory is the host's. A process that loads it can use no real GPU, so `isolated` runs a test in another.
 """
 

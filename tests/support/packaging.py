@@ -44,7 +44,7 @@ def check_licenses(folder: Path) -> None:
     """Each library of a `make dist` folder has its licence, all that this refers to, and its exact source."""
     licenses = folder / "licenses"
     rows = re.findall(r"^(\S+\.so\S*) +(\S+) +(.*)", (licenses / "SOURCES").read_text(), re.MULTILINE)
-    carried = {path.name for path in folder.glob("lib/*.so.*")} - {"libcoopclient.so.0"}
+    carried = {path.name for path in folder.glob("lib/*.so.*") if "coopclient" not in path.name}
     assert {library for library, _, _ in rows} == carried != set()
     for library, package, source in rows:
         text = (licenses / package).read_text(errors="replace")

@@ -208,6 +208,6 @@ def classify(value: Any, position: int) -> None:
         WAYS.setdefault(type(value), (*found, None))
     else:
         raise RequestError(
-            f"argument {position} is a {type(value).__name__}; a kernel takes arrays, numbers and tuples of those",
+            f"argument {position} is a {type(value).__name__}; a kernel takes arrays, numbers and tuples",
             "bad_argument",
         )

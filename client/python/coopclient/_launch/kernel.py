@@ -83,7 +83,7 @@ class Launchable(ABC):
     """The extension calls the methods with one underscore, and only when it meets something new."""
 
     def __init__(self, name: str, arity: int | None = None) -> None:
-        """With an `arity` it is compiled for its arguments' types. One of -1 has every launch go through `_bind`."""
+        """With an `arity` it is compiled for its arguments' types. With -1, every launch calls `_bind`."""
         self._name, self._arity = name, arity
         self._serial = f"{name} {next(_serials)}"
         self._lock = threading.RLock()

@@ -69,7 +69,7 @@ class Compiled(Form):
 def _compile(
     backend: Backend, definition: Definition, wanted: Wanted, special: Specialisation
 ) -> tuple[Any, Any, Any]:
-    """The planner knows a form by its own copy of the function. Returns the dispatcher, overload and types."""
+    """The planner knows a form by its copy of the function. Returns the dispatcher, overload and types."""
     options = definition.options
     has_bound = options.get("launch_bounds") or options.get("max_registers")
     bounds = {} if has_bound else {"launch_bounds": math.prod(wanted.block)}

@@ -1,7 +1,7 @@
 """Finds which of a compiled kernel's arrays it may write, and which it uses as look-back state.
 
 Autograd must hear of every write, and of no other array, or it refuses a backward pass that is right. So this
-follows each argument through the typed IR, into device functions too. What it does not know counts as a write.
+follows each argument through the typed IR, into device functions too. What is unknown counts as a write.
 """
 
 import builtins
@@ -22,7 +22,7 @@ _READERS = (np.sum, np.prod, np.min, np.max, np.mean, np.var, np.std, np.all, np
 
 
 class Hold(NamedTuple):
-    """The part of a variable `at` these places may lie in the argument's `path`; or `is_whole`, and is that."""
+    """The part of a variable `at` these places may lie in the argument's `path`; with `is_whole`, is it."""
 
     at: Path
     path: Path

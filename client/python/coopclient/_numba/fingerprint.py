@@ -134,7 +134,7 @@ class Fingerprint:
         raise Unkeyable(f"it reads a {type(value).__name__}")
 
     def _class(self, kind: Any) -> Any:
-        """A kernel can read any attribute, so all that the user gave it counts. A property is not understood."""
+        """A kernel can read any attribute, so all of the user's count. A property is not understood."""
         if kind in self._classes:
             return None
         self._classes.add(kind)
@@ -213,7 +213,7 @@ def _values_read(code: CodeType, outer: Mapping[str, Any], free: set[str]) -> It
 
 
 def _along_attributes(value: Any, later: list[dis.Instruction]) -> Iterator[Any]:
-    """Of a user's module, only the attribute. A number that was put on a library or a dispatcher counts too."""
+    """Of a user's module, only the attribute. A number put on a library or a dispatcher counts too."""
     names = [
         each.argval
         for each in itertools.takewhile(lambda each: each.opname in ("LOAD_ATTR", "LOAD_METHOD"), later)

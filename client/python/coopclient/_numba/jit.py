@@ -1,4 +1,4 @@
-"""`coop.jit`: `cuda.jit`, with one compile for each signature and block shape, and coopclient's own launch."""
+"""`coop.jit`: `cuda.jit`, with one compile for each signature and block shape, and coopclient's launch."""
 
 import functools
 import importlib.util
@@ -56,7 +56,7 @@ def jit(
         if options.get("device"):
             make = adapter(name).BACKEND.cuda.jit
             return make(signatures, **options)(function) if signatures else make(function, **options)
-        # What costs no import is refused now: an option that the compiler lacks, or a compiler that is missing.
+        # What costs no import is refused now: an option that the compiler lacks, or a missing compiler.
         if _MODULES[name] in sys.modules or not _is_installed(name):
             adapter(name).BACKEND.cuda.jit(lambda: None, **options)
         listed = signatures if isinstance(signatures, list) else [] if signatures is None else [signatures]

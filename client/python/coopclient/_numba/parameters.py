@@ -1,4 +1,4 @@
-"""From arguments' sorts to Numba's types, and from those to the `params` that tell the launcher how to pass them."""
+"""From arguments' sorts to Numba's types, and from those to the `params` that the launcher reads."""
 
 from collections.abc import Iterator
 from typing import Any

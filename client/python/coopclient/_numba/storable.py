@@ -1,4 +1,4 @@
-"""Refuses to store a form that depends on more than its name covers. Only the compiler can tell some of that."""
+"""Refuses to store a form that depends on more than its name covers, as far as only a compile can tell."""
 
 import weakref
 from types import ModuleType

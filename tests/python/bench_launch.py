@@ -1,7 +1,10 @@
 """The host's time for a launch, beside PyTorch's own op and Triton in the same run. It needs a GPU."""
 
+import ctypes
 import statistics
+import subprocess
 import sys
+import tempfile
 import time
 
 import coopclient as coop
@@ -11,6 +14,7 @@ import numba_cuda_mlir.cuda
 import torch
 import triton
 import triton.language as tl
+from coopclient._launch.code import Form
 from numpy import float32, inf
 
 ROWS, WIDTH, THREADS, ITEMS = 8, 1024, 128, 8
@@ -92,14 +96,40 @@ def triton_seven(source, a, b, out, m, n, scale):
     triton_softmax(source, out, scale + (tl.load(a) + tl.load(b)) * (m - n))
 
 
-def microseconds(entrants):
+BARE = """
+int cuLaunchKernel(void *, int, int, int, int, int, int, int, void *, void **, void *);
+int repeat(int times, void *function, int blocks, int threads, void *in, void *out)
+{
+    int result = 0;
+    while (times--)
+        result |= cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, 0, (void *[]){&in, &out}, 0);
+    return result;
+}
+"""
+
+
+def the_driver_alone(kernel, source, out):
+    """What no launcher can go below: microseconds for a launch from a loop in C, which checks nothing."""
+    ctypes.CDLL("libcuda.so.1", ctypes.RTLD_GLOBAL)
+    with tempfile.NamedTemporaryFile(suffix=".so") as built:
+        subprocess.run(
+            ["cc", "-O2", "-shared", "-fPIC", "-xc", "-", "-o", built.name], input=BARE.encode(), check=True
+        )
+        repeat = ctypes.CDLL(built.name).repeat
+    form = Form(kernel[ROWS, THREADS].prepare(source, out), "two")
+    function, *addresses = map(ctypes.c_void_p, (form.load(0), source.data_ptr(), out.data_ptr()))
+    assert repeat(1, function, ROWS, THREADS, *addresses) == 0
+    return microseconds({"": lambda: repeat(LAUNCHES, function, ROWS, THREADS, *addresses)}, 1)[""]
+
+
+def microseconds(entrants, calls=LAUNCHES):
     """The median of each, from turns that they take."""
     times = {name: [] for name in entrants}
     for _ in range(ROUNDS):
         for name, launch in entrants.items():
             torch.cuda.synchronize()
             start = time.perf_counter()
-            for _ in range(LAUNCHES):
+            for _ in range(calls):
                 launch()
             times[name].append(1e6 * (time.perf_counter() - start) / LAUNCHES)
     return {name: statistics.median(each) for name, each in times.items()}
@@ -137,6 +167,7 @@ def main():
         race("Two tensors", (x, out), out, twos, triton_two, {"Triton": 0.4, "torch.softmax": 1}),
         race("Seven arguments", (x, a, b, out, 3, 3, 1.0), out, sevens, triton_seven, {"Triton": 0.5}),
     ]
+    print(f"The driver alone: {the_driver_alone(twos['C++'], x, out):.2f} us")
     sys.exit(0 if all(met) else "MISSED: at most 0.4x Triton and 1x torch.softmax; with seven, 0.5x Triton")
 
 

@@ -114,7 +114,7 @@ def test_linked_codes_callbacks_get_the_library_that_runs(numba):
 
     def set_up(loaded):
         _, address, size = driver.cuLibraryGetGlobal(loaded.handle, b"answer")
-        driver.cuMemcpyHtoD(address, np.array(42, np.int32), size)
+        driver.cuMemsetD32(address, 42, size // 4)
 
     text = 'extern "C" { __device__ int answer; __device__ int ask(int *out) { *out = answer; return 0; } }'
     ask = numba.cuda.declare_device("ask", "int32()", link=numba.cuda.CUSource(text, setup_callback=set_up))

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import glob
 import os
 import sys
 from pathlib import Path
@@ -13,7 +14,7 @@ from ._errors import Error, RequestError
 _TOOLKIT_LAYOUTS = (
     ("nvidia/cu*/lib/libnvrtc.so.*", "nvidia/cu*/include/cccl/cub"),
     ("nvidia/cuda_nvrtc/lib/libnvrtc.so.*", "nvidia/cuda_cccl/include/cub"),
-    ("lib/libnvrtc.so.*", "conda-meta/cuda-cccl*.json"),
+    ("conda-meta/cuda-cccl*.json", "lib/libnvrtc.so.*"),
 )
 
 
@@ -23,7 +24,7 @@ def toolkit_setting() -> str:
     return os.environ.get("COOPD_TOOLKIT") or ",".join(
         str(place).replace(",", "\\,")
         for place in places
-        if any(all(any(place.glob(pattern)) for pattern in layout) for layout in _TOOLKIT_LAYOUTS)
+        if any(all(glob.glob(pattern, root_dir=place) for pattern in layout) for layout in _TOOLKIT_LAYOUTS)
     )
 
 

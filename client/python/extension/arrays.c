@@ -116,12 +116,19 @@ bool array_from_exchange(const ArrayReading *reading, PyObject *object, PyObject
     if (!exchange || !exchange->view)
         return array_from_dlpack(reading, object);
     DlTensor tensor;
-    void *stream = NULL;
-    if (exchange->view(object, &tensor) != 0 || !read_tensor(reading, &tensor) ||
-        (tensor.device_type == DLPACK_CUDA &&
-         exchange->current_stream(DLPACK_CUDA, tensor.device, &stream) != 0))
+    if (exchange->view(object, &tensor) != 0 || !read_tensor(reading, &tensor))
         return false;
-    reading->array->stream = stream ? stream : COOP_DEFAULT_STREAM;
+    reading->array->stream = COOP_DEFAULT_STREAM;
+    if (tensor.device_type != DLPACK_CUDA)
+        return true;
+    CurrentStream *current = &reading->arguments->current;
+    bool is_known = current->library == exchange && current->device == tensor.device;
+    if (!is_known && exchange->current_stream(DLPACK_CUDA, tensor.device, &current->stream) != 0)
+        return false;
+    current->library = exchange;
+    current->device = tensor.device;
+    if (current->stream)
+        reading->array->stream = current->stream;
     return true;
 }
 

@@ -47,11 +47,19 @@ typedef struct Extra {
     bool follows_default; /* its library has no current stream */
 } Extra;
 
+/* The last one that was asked for, since most of a launch's arrays have one library and one GPU. */
+typedef struct CurrentStream {
+    const void *library;
+    int device;
+    void *stream;
+} CurrentStream;
+
 typedef struct Arguments {
     int count;
     CoopBytes all, extras; /* of CoopArgument, and of Extra */
     CoopBytes extents;
-    CoopBytes key;  /* all that the compiled code depends on, but for constants' values */
+    CoopBytes key; /* all that the compiled code depends on, but for constants' values */
+    CurrentStream current;
     PyObject *kept; /* a list of what must outlive the launch, or NULL */
 } Arguments;
 

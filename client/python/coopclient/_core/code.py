@@ -241,9 +241,12 @@ class Code(ABC):
                 f"st.global.u64 [at+{start + place}], {int.from_bytes(data[place : place + 8], 'little'):#x};"
                 for place in range(0, len(data), 8)
             ]
-        taking = "atom.global.exch.b64 at, [$0], 1; setp.eq.u64 p, at, 1; wait: @p nanosleep.u32 1000; @p bra wait;"
+        taking = (
+            "atom.global.exch.b64 at, [$0], 1; setp.eq.u64 p, at, 1; wait: @p nanosleep.u32 1000; "
+            "@p bra wait; setp.eq.u64 p, at, 0; @p trap;"
+        )
         self.assembly(
-            f"{{ .reg .pred p; .reg .b64 at; {taking} setp.eq.u64 p, at, 0; @p trap; {' '.join(stores)} membar.sys; }}",
+            f"{{ .reg .pred p; .reg .b64 at; {taking} {' '.join(stores)} membar.sys; }}",
             variable,
             number.held,
             bound.held,

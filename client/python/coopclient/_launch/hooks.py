@@ -91,7 +91,7 @@ def _view(address: int, shape: Any, strides: Any, size: int, dtype: Any, **more:
 
 
 def _older_tensor(tensor: Any) -> _View:
-    """Before it had DLPack's exchange API, PyTorch exported no stream, nor any tensor that needs a gradient."""
+    """Without DLPack's exchange API, PyTorch exports no stream, nor a tensor that needs a gradient."""
     if not tensor.is_cuda or tensor.is_conj() or tensor.is_neg():
         raise RequestError("a tensor must be on a GPU, and no lazy conjugate or negation", "bad_argument")
     stream = stream_handle(sys.modules["torch"].cuda.current_stream(tensor.device))

@@ -18,6 +18,7 @@ from . import hooks
 from .code import Form
 
 _FILE = "coopclient_extension.abi3.so"
+INTEGER, ARRAY = 1, 4  # of CoopArgumentKind
 _serials = itertools.count()
 # torch.compile's graphs know a kernel by its serial.
 KERNELS: "weakref.WeakValueDictionary[str, Launchable]" = weakref.WeakValueDictionary()

@@ -11,9 +11,7 @@ from typing import Any, NamedTuple
 import torch
 
 from .._descriptors import shape_of
-from .kernel import KERNELS, Described, Symbolic
-
-_INTEGER, _ARRAY = 1, 4  # of CoopArgumentKind
+from .kernel import ARRAY, INTEGER, KERNELS, Described, Symbolic
 
 torch.library.define(
     "coopclient::launch",
@@ -57,9 +55,9 @@ def _symbolic(value: Any) -> Any:
         return np.dtype(str(value.dtype).removeprefix("torch.")).type(1)
     if isinstance(value, torch.Tensor):
         dtype, layout = str(value.dtype).removeprefix("torch."), "C" if value.is_contiguous() else "A"
-        return Symbolic(Described(_ARRAY, dtype, value.dim(), layout, 0, 1))
+        return Symbolic(Described(ARRAY, dtype, value.dim(), layout, 0, 1))
     if isinstance(value, torch.SymInt):
-        return Symbolic(Described(_INTEGER), value)
+        return Symbolic(Described(INTEGER), value)
     return (
         float(value)
         if isinstance(value, torch.SymFloat)

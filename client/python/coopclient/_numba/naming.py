@@ -1,9 +1,9 @@
 """The name under which a form is stored. It holds versions and contents, and no path or time."""
 
+import contextlib
 import enum
 import functools
 import hashlib
-import importlib.metadata
 import os
 import re
 import sys
@@ -17,22 +17,27 @@ from .wanted import Definition, Wanted
 
 _COMPILERS = {"numba-cuda": ("numba-cuda", "numba", "llvmlite"), "numba-cuda-mlir": ("numba-cuda-mlir",)}
 _TOOLKIT_WHEELS = ("nvidia-nvvm", "nvidia-nvjitlink", "nvidia-cuda-nvcc-cu12", "nvidia-nvjitlink-cu12")
+_PACKAGE = re.compile(r"(\w+)-([^-]+).*\.(?:dist|egg)-info")
 # Numba's variables for its own caches, its paths and logs, and its work on the CPU.
 _IDLE_VARIABLES = re.compile(
     r"CACHE|PATH$|_DIR$|_DRIVER$|_LOG|WARN|THREAD|_CPU_|COLOR|_DEALLOCS_|MEMORY_MANAGER"
 )
 
 
-def _version(distribution: str) -> str | None:
-    try:
-        return importlib.metadata.version(distribution)
-    except importlib.metadata.PackageNotFoundError:
-        return None
+@functools.cache
+def _versions() -> dict[str, str]:
+    """From the names of packages' folders. importlib.metadata would take a third of a hit's time."""
+    found: dict[str, str] = {}
+    for place in reversed(sys.path):
+        with contextlib.suppress(OSError):
+            matches = map(_PACKAGE.fullmatch, sorted(os.listdir(place or ".")))
+            found |= {each[1].lower().replace("_", "-"): each[2] for each in matches if each}
+    return found
 
 
 def _toolkit() -> Any:
     """NVVM's and nvJitLink's version, without the time that it takes to load them."""
-    wheels = [_version(name) for name in _TOOLKIT_WHEELS]
+    wheels = [_versions().get(name) for name in _TOOLKIT_WHEELS]
     if any(wheels):
         return wheels
     homes = (sys.prefix, os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda")
@@ -44,15 +49,15 @@ def _toolkit() -> Any:
 def _own_contents() -> str:
     hasher, root = hashlib.sha256(), Path(__file__).parents[1]
     for folder in (root, root / "_core", root / "_numba", root / "_launch"):
-        for path in sorted(folder.iterdir()):
-            if path.suffix in (".py", ".json"):
-                hasher.update(path.read_bytes())
+        for name in sorted(name for name in os.listdir(folder) if name.endswith((".py", ".json"))):
+            with open(f"{folder}/{name}", "rb", buffering=0) as file:
+                hasher.update(file.read())
     return hasher.hexdigest()
 
 
 @functools.cache
 def _tools(compiler: str) -> str:
-    versions = [_version(name) for name in (*_COMPILERS[compiler], "numpy")]
+    versions = [_versions().get(name) for name in (*_COMPILERS[compiler], "numpy")]
     if not versions[0]:
         raise Unkeyable(f"{compiler} states no version")
     gpu = current_gpu()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._launch.hooks import is_named
-from .._launch.kernel import Described, Symbolic, describe
+from .._launch.kernel import ARRAY, Described, Symbolic, describe
 
 
 class Extended(tuple[Any, ...]):
@@ -18,7 +18,7 @@ class Extended(tuple[Any, ...]):
 
 @dataclass(frozen=True)
 class Sort:
-    """`kind` is the argument's class, or for any library's array "array" or "record".
+    """`kind` is the argument's class, or "array" or "record" for any library's, on a GPU or not.
 
     `sample` is the value itself where only the compiler can tell its type.
     """
@@ -41,7 +41,7 @@ def sort_of(value: Any) -> Sort:
         return Sort("array", described) if value.described.is_array else Sort(int, described, sample=0)
     if described and described.is_array and not is_named(value, "CUtensorMap"):
         is_record = is_named(value, "generic") or is_named(value, "DeviceRecord")
-        return Sort("record" if is_record else "array", described)
+        return Sort("record" if is_record else "array", described._replace(kind=ARRAY))
     if is_named(value, "datetime64") or is_named(value, "timedelta64"):
         return Sort(type(value), described and described._replace(dtype=value.dtype.name), sample=value)
     return Sort(type(value), described, sample=value)

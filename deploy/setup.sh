@@ -5,6 +5,7 @@
 #   test   the Python environment, CUDA 12's wheels, and the servers and validators that the tests run
 #   lint   clang-format, clang-tidy and libFuzzer
 #
+# `packages` is the part of `lint` that building needs: all that comes from apt, and the toolkit.
 # System packages come from apt. All else goes under $TOOLS (build/), and the environment in $VENV.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -156,9 +157,9 @@ install_for_tests() {
 case "$#:${1:-}" in
 1:build) level=1 ;;
 1:test) level=2 ;;
-1:lint) level=3 ;;
+1:lint | 1:packages) level=3 ;;
 *)
-    echo "usage: deploy/setup.sh build|test|lint" >&2
+    echo "usage: deploy/setup.sh build|test|lint|packages" >&2
     exit 2
     ;;
 esac
@@ -166,6 +167,6 @@ esac
 find_missing_packages
 install_packages
 install_toolkit
-if ((level >= 2)); then
+if ((level >= 2)) && [[ $1 != packages ]]; then
     install_for_tests
 fi

@@ -44,6 +44,7 @@ static void drain(Daemon *daemon, const char *why)
     log_info("stopping: %s", why);
     sd_notify(false, "STOPPING=1");
     server_drain(daemon->server);
+    claims_drain(&daemon->service.calls.claims);
     sockets_withdraw(&daemon->sockets);
     daemon->draining = true;
     daemon->drain_deadline_ms = uv_now(&daemon->loop) + daemon->options->drain_timeout_ms;

@@ -10,7 +10,7 @@ TIDY_FLAGS = $(LANGUAGE) $(WARNINGS) -isystem $(CUDA_DIR)/include -DCUDA_DIR=\"\
 	-Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_NODES)
 tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
-.PHONY: test sanitized test-programs run-tests torture lint run-lint format
+.PHONY: test sanitized test-programs run-tests torture lint run-lint lint-c lint-scripts format
 
 # Each in a second make, since set-up may bring the toolkit that the first one looked for.
 test: ## install what is missing, and run the tests, also under ASan and UBSan; needs no GPU
@@ -19,7 +19,7 @@ test: ## install what is missing, and run the tests, also under ASan and UBSan; 
 	@$(SUBMAKE) $(SANITIZED) run-tests
 
 sanitized:
-	@$(SUBMAKE) $(SANITIZED) all
+	@$(SUBMAKE) $(SANITIZED) test-programs
 
 test-programs: all $(TEST_PROGRAMS) $(CHECK_SUITES)
 
@@ -39,12 +39,16 @@ lint: ## check the format, and run clang-tidy, ruff, mypy and shellcheck
 	deploy/setup.sh lint
 	@$(SUBMAKE) run-lint
 
-run-lint:
-	clang-format --dry-run -Werror $(call tracked,'*.c' '*.h' '*.cpp')
+run-lint: lint-scripts lint-c
+
+lint-scripts:
 	$(VENV)/bin/ruff check --quiet .
 	$(VENV)/bin/ruff format --quiet --check .
 	$(VENV)/bin/mypy --no-error-summary
 	shellcheck $$(grep -lE '^#!/bin/(ba)?sh' $(call tracked,))
+
+lint-c:
+	clang-format --dry-run -Werror $(call tracked,'*.c' '*.h' '*.cpp')
 	printf '%s\n' $(call tracked,'*.c') | xargs -P $(JOBS) -n 8 sh -c \
 		'clang-tidy --quiet "$$@" -- $(TIDY_FLAGS) 2>/dev/null' sh
 

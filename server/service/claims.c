@@ -156,6 +156,14 @@ void holder_leave(Holder *holder)
     uv_timer_start(&claim->turn, on_next_turn, 0, 0);
 }
 
+void claims_drain(Claims *claims)
+{
+    claims->turn_ms = 0;
+    for (Claim *claim = LIST_FIRST(&claims->all); claim; claim = LIST_NEXT(claim, link))
+        if (claim->holder)
+            holder_leave(claim->holder);
+}
+
 void claims_clear(Claims *claims)
 {
     for (Claim *claim; (claim = LIST_FIRST(&claims->all));) {

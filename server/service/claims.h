@@ -43,5 +43,7 @@ bool claims_fulfil(Claims *claims, CoopRecord *record, Claimant *claimant);
 void claimant_withdraw(Claimant *claimant);
 void holder_leave(Holder *holder);
 
+/* For a daemon that is stopping, to which no holder can hand its record: all who wait get a turn at once. */
+void claims_drain(Claims *claims);
 /* No claimant or holder may be left. */
 void claims_clear(Claims *claims);

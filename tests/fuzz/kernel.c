@@ -1,6 +1,7 @@
 /* A request to /v1/kernels, and then what the launcher makes of the record that it stores. No writer may come
  * to another's key, whatever the request says. */
 #include "client/lib/error.h"
+#include "proto/json.h"
 #include "server/service/kernel_request.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -13,12 +13,16 @@ $(BUILD)/fuzz-reply: $(BUILD)/obj/client.a
 $(FUZZERS:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/%.o
 	$(LINK) -fsanitize=fuzzer $^ $(PROTO_LIBS) -o $@
 
-.PHONY: fuzz $(FUZZERS:%=run-fuzz-%)
+FOR_FUZZING = $(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=clang SANITIZE=1 CFLAGS='-O1 -g -fsanitize=fuzzer-no-link'
+
+.PHONY: fuzz fuzzers $(FUZZERS:%=run-fuzz-%)
 
 fuzz: $(BUILD)/coopd ## run each fuzzer for FUZZ_SECONDS, under ASan and UBSan; after `make lint`'s set-up
 	PYTHONPATH=tests COOP_TEST_BUILD=$(BUILD) CUDA_HOME=$(CUDA_DIR) $(PYTHON) tests/fuzz/seed.py $(CORPORA)
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=clang SANITIZE=1 CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' \
-		$(FUZZERS:%=run-fuzz-%)
+	+@$(FOR_FUZZING) $(FUZZERS:%=run-fuzz-%)
+
+fuzzers:
+	+@$(FOR_FUZZING) $(FUZZERS:%=$(BUILD)/fuzz/fuzz-%)
 
 $(FUZZERS:%=run-fuzz-%): run-fuzz-%: $(BUILD)/fuzz-%
 	$< -seed=1 -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=30 -artifact_prefix=$(BUILD)/ $(CORPORA)/$* \

@@ -6,6 +6,7 @@ import pytest
 from primitives.kernels import Program, kernels, link, link_request, payload
 from primitives.machine import Machine
 from primitives.sampler import BLOCKS, Sampler
+from support.cubin import is_inlined
 from support.daemon import ROOT, TORTURE
 
 pytestmark = pytest.mark.compiler_bound
@@ -34,6 +35,19 @@ def assert_inlined(program):
         assert not re.search(r"\bcall\b|\.local\b", program.body(index)), primitive["request"]
 
 
+def test_a_call_and_local_memory_are_seen_in_a_cubin(daemon):
+    def build(body):
+        helper = "__device__ __noinline__ int twice(int x) { return x * x; }"
+        return link(daemon, f"{helper} __global__ void k(int *p) {{ {body} }}", [], format="cubin")
+
+    spills = "int a[64]; for (int i = 0; i < 64; i++) a[p[i]] = i; *p = a[*p];"
+    assert [is_inlined(build(body)) for body in ("*p /= p[1];", "*p = twice(*p);", spills)] == [
+        True,
+        False,
+        False,
+    ]
+
+
 def assert_compiles(daemon, request):
     """A random bundle may well need too much scratch, but only a compile that succeeded can tell that."""
     before = daemon.metric("coopd_pch_fallbacks_total")
@@ -52,12 +66,10 @@ def test_every_family_links_with_no_call_or_local_memory(daemon, catalogue, whic
     offered = daemon.get("/v1/info").json["toolchains"][0]["architectures"]
     arch = {"oldest": offered[0], "newest": offered[-1]}.get(which, which)
     halves = [{"op": "sum", "dtype": dtype, "block_dim": 128} for dtype in ("float16", "bfloat16")]
-    program = Program(
-        daemon, {"arch": arch, "implementation": implementation, "primitives": examples(catalogue) + halves}
-    )
-    assert_inlined(program)
-    cubin = link(daemon, kernels(program.manifest), [program.manifest], arch, format="cubin")
-    assert cubin.startswith(b"\x7fELF")
+    request = {"arch": arch, "implementation": implementation, "primitives": examples(catalogue) + halves}
+    manifest = daemon.compile(request).json
+    cubin = link(daemon, kernels(manifest), [manifest], arch, format="cubin")
+    assert is_inlined(cubin, len(request["primitives"]))
 
 
 @pytest.mark.parametrize("block_dim", BLOCKS, ids=str)

@@ -4,8 +4,8 @@ import math
 import struct
 
 import pytest
+from primitives.instructions import TrapError
 from primitives.kernels import Program, kernels, link
-from primitives.machine import TrapError
 from primitives.machine_code import barriers
 
 pytestmark = pytest.mark.compiler_bound

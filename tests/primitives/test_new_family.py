@@ -3,8 +3,8 @@
 import re
 
 import pytest
+from primitives.instructions import TrapError
 from primitives.kernels import Program
-from primitives.machine import TrapError
 from support.daemon import BUILD, Daemon
 
 pytestmark = pytest.mark.compiler_bound

@@ -6,8 +6,8 @@ import operator
 import random
 
 import pytest
+from primitives.instructions import TrapError
 from primitives.kernels import UNTOUCHED, Program
-from primitives.machine import TrapError
 
 pytestmark = pytest.mark.compiler_bound
 

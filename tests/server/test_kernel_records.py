@@ -76,9 +76,12 @@ def test_the_next_takes_over_from_one_that_hangs(start_daemon):
         assert find(keeper, "k") == b"late"
 
 
-def test_a_claim_does_not_hold_up_the_exit(keeper):
-    with Claimant(keeper, "k").must_compile():
+def test_a_daemon_that_stops_waits_for_no_holder_and_lets_all_compile(start_daemon):
+    keeper = start_daemon(*NO_COMPILER, "--drain-timeout", "1h", "--compile-timeout", "1h")
+    with Claimant(keeper, "k").must_compile(), Claimant(keeper, "k") as waiter:
+        assert not waiter.is_answered(0.05)
         keeper.stop()
+        waiter.must_compile()
 
 
 @pytest.mark.parametrize(

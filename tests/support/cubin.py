@@ -46,6 +46,15 @@ def stack_bytes(cubin):
     return _most(cubin, 0x11)
 
 
+def is_inlined(cubin, kernels=1):
+    """Whether its kernels are all of its code, and have no local memory."""
+    entries = struct.iter_unpack("<IBBHQQ", sections(cubin)[".symtab"])
+    strings = sections(cubin)[".strtab"]
+    functions = [_string(strings, entry[0]) for entry in entries if entry[1] & 15 == 2]
+    # ptxas has subroutines of its own, as for a division.
+    return sum("__cuda_sm" not in name for name in functions) == kernels and stack_bytes(cubin) == 0
+
+
 @functools.cache
 def param_sizes(cubin, kernel):
     """Each parameter has a record of its place, its offset, and its size in the top 14 bits of a word."""

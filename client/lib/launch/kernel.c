@@ -279,9 +279,11 @@ const CoopKernelParamInfo *coop_kernel_param(const CoopKernel *kernel, int param
 
 CoopStatus coop_kernel_load(CoopKernel *kernel, int device, void **function, CoopError **error)
 {
+    if (!kernel)
+        return error_deliver(error_argument("the kernel is NULL"), error);
     AUTO_VISIT Visit visit = {0};
     Loaded *loaded = NULL;
-    CoopError *failure = kernel ? gpus_start() : error_argument("the kernel is NULL");
+    CoopError *failure = gpus_start();
     if (failure || (failure = gpus_enter(device, &visit)) ||
         (failure = kernel_load(kernel, visit.context_id, &loaded)))
         return error_deliver(failure, error);

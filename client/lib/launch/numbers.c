@@ -46,7 +46,7 @@ static unsigned narrow(double value, const Number *number)
     enum { FRACTION = 52, BIAS = 1023 };
     uint64_t bits = 0;
     memcpy(&bits, &value, sizeof bits);
-    unsigned sign = 1u << (8 * number->size - 1);
+    unsigned sign = number->size == 1 ? 0x80 : 0x8000;
     if (value != value)
         return sign - 1;
     int lowest = 2 - (int)(sign >> number->fraction_bits >> 1); /* the exponent of subnormals */

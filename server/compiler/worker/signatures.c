@@ -34,7 +34,7 @@ static void pose(Questions *questions, const Unit *unit, char *names)
     coop_bytes_printf(&questions->source, "%s%s", unit->source, HELPERS);
     for (; unit->expressions && unit->expressions[questions->own]; questions->own++)
         ask(questions, NULL, unit->expressions[questions->own]);
-    for (size_t i = 0; i < questions->own; i++)
+    for (size_t i = 0; unit->expressions && unit->expressions[i]; i++)
         ask(questions, NULL, coop_format("&coopd_signatures::of<decltype(%s)>", unit->expressions[i]));
     const char *name = NULL;
     for (size_t i = 0; i < LINK_MAX_EXPRESSIONS && (name = strtok_r(names, "\n", &names)); i++) {

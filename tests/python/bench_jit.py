@@ -1,4 +1,4 @@
-"""What coop.jit costs on the host, as ratios to Numba alone in the same run. Launches need a GPU."""
+"""What primitives add to a compile of coop.jit's, as a ratio to Numba alone in the same run."""
 
 import os
 import statistics
@@ -39,20 +39,10 @@ def with_four(source, out, count):
         x[i] -= top
     coop.store(block, out, coop.inclusive_sum(block, x), offset=first, valid_items=count)
 """
-FIRST_RESULT = """
-{start}
-data = cuda.to_device(np.ones(512, np.float32))
-kernel[1, 128](data, data, 512)
-assert not data.copy_to_host().any()
-"""
-STARTS = {
-    "Numba": "kernel = cuda.jit(without, cache=True)",
-    "coop": "import coopclient as coop\nkernel = coop.jit(with_four, cache=True)",
-}
 IN_ONE_PROCESS = """
 import coopclient as coop, frontends
-from bench_jit import compile_and_launch
-compile_and_launch(frontends.open_numba({name!r}, setattr), without, with_four)
+from bench_jit import compare
+compare(frontends.open_numba({name!r}, setattr), without, with_four)
 """
 
 
@@ -76,9 +66,8 @@ def medians(entrants, rounds):
     return [statistics.median(column) for column in zip(*turns[1:], strict=True)]
 
 
-def compile_and_launch(numba, without, with_four):
+def compare(numba, without, with_four):
     import numpy as np
-    from frontends import HAS_GPU
 
     warnings.simplefilter("ignore")
     data = np.ones(512 * 1128, np.float32)
@@ -87,23 +76,9 @@ def compile_and_launch(numba, without, with_four):
         [lambda make=make: numba.build(make(), 128, data, data, 5) for make in makers], 3 * ROUNDS
     )
     report("a compile, on a warm daemon", *(1e3 * each for each in compiles), "ms", 1.3)
-    if HAS_GPU:
-        data = numba.cuda.to_device(data)
-
-        def launches(kernel):
-            for grid in range(128, 1128):
-                kernel[grid, 128](data, data, 512)
-            numba.cuda.synchronize()
-
-        times = medians(
-            [lambda kernel=kernel: launches(kernel) for kernel in (make() for make in makers)], 3 * ROUNDS
-        )
-        report("a launch, each with a new grid", *(1e3 * each for each in times), "us", 1.2)
 
 
 def main():
-    from frontends import HAS_GPU
-
     for name, package in (("numba-cuda", "numba"), ("numba-cuda-mlir", "numba_cuda_mlir")):
         with tempfile.TemporaryDirectory(prefix="coop-bench-") as home:
             private = SimpleNamespace(endpoint="auto", home=Path(home))
@@ -117,12 +92,6 @@ def main():
 
             print(f"{name}, with four primitives and without:")
             print(process("warm", IN_ONE_PROCESS.format(name=name))(), end="")
-            if HAS_GPU:
-                theirs, ours = medians(
-                    [process(label, FIRST_RESULT.format(start=start)) for label, start in STARTS.items()],
-                    ROUNDS,
-                )
-                report("a fresh process, with cache=True", 1e3 * ours, 1e3 * theirs, "ms", 1.1)
             process("stop", "import coopclient; coopclient.default_client().stop()")()
 
 

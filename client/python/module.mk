@@ -4,7 +4,7 @@
 PYTHON_INCLUDE ?= $(shell python3 -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>/dev/null)
 EXTENSION := $(if $(wildcard $(PYTHON_INCLUDE)/Python.h),$(BUILD)/coopclient_extension.abi3.so)
 
-$(BUILD)/obj/client/python/%.o: CPPFLAGS += -isystem "$(PYTHON_INCLUDE)"
+$(BUILD)/obj/client/python/%.o: override CPPFLAGS += -isystem "$(PYTHON_INCLUDE)"
 
 $(BUILD)/coopclient_extension.abi3.so: $(call objects,$(call sources_under,client/python/extension) proto/bytes.c)
 	$(LINK) -shared -Wl,--version-script=client/python/extension/exports.map $^ -o $@

@@ -22,7 +22,7 @@ pytestmark = [
 
 MACHINE = os.uname().machine
 PLATFORM = f"linux-{MACHINE.removeprefix('x86_')}"
-COMPILER = [f"gcc_impl_{PLATFORM}=11", f"sysroot_{PLATFORM}=2.34"]
+COMPILER = [f"gcc_impl_{PLATFORM}=11", f"libstdcxx-devel_{PLATFORM}=11", f"sysroot_{PLATFORM}=2.34"]
 DEBIAN_11 = ["libcjson1", "libcjson-dev", "libseccomp2", "libseccomp-dev", "libsystemd0", "libsystemd-dev"]
 # The packages of each conda prefix, and then Debian's. conda-forge's libcurl 7.76 needs OpenSSL 1.1.
 FLOORS = {

@@ -1,7 +1,12 @@
 from contextlib import ExitStack
 
 import pytest
-from support.daemon import Daemon
+from support.daemon import TORTURE, Daemon
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("thorough") and not TORTURE:
+        pytest.skip("one more variant of a slow test; run `make torture`")
 
 
 @pytest.fixture(scope="session")

@@ -27,11 +27,10 @@ run-tests: test-programs
 	@set -e; for suite in $(CHECK_SUITES); do $$suite; done
 	@$(PYTEST) $(ARGS)
 
-torture: ## the fault tests at full length, and ten minutes of each fuzzer
+torture: ## all tests at full length, and ten minutes of each fuzzer
 	deploy/setup.sh lint
 	@$(SUBMAKE) test-programs
-	COOP_TORTURE=1 $(PYTEST) --timeout 3600 tests/faults tests/server tests/client tests/primitives \
-		tests/python/test_install.py tests/cluster/test_floors.py
+	COOP_TORTURE=1 $(PYTEST) --timeout 3600
 	@$(SUBMAKE) run-lint ANALYSER_NODES=225000
 	@$(SUBMAKE) fuzz FUZZ_SECONDS=600
 

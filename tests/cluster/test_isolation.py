@@ -69,7 +69,9 @@ def test_any_file_call_may_fail(injector, start_node):
         assert writes(node, "fault") > 0 and lookups(node, "fault") > 0
 
 
-@pytest.mark.parametrize("store", ["file", "redis", "http", "s3"], indirect=True)
+@pytest.mark.parametrize(
+    "store", ["file", "redis", "http", pytest.param("s3", marks=pytest.mark.thorough)], indirect=True
+)
 def test_any_of_the_tiers_own_allocations_may_fail(store, injector, start_reader):
     key, record = plant(store, "short of memory")
     node = start_reader(*store.options, environment=injector.environment)

@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from support.daemon import BUILD, ROOT, clean_environment
+from support.daemon import BUILD, ROOT, TORTURE, clean_environment
 
 pytestmark = pytest.mark.compiler_bound
 
@@ -32,7 +32,7 @@ def passed(result, title):
 @pytest.mark.parametrize(
     ("part", "sample", "title"),
     [
-        ("sweep", 450, "sweep, compiled and linked"),
+        ("sweep", 450 if TORTURE else 1100, "sweep, compiled and linked"),
         ("traps", 15, "traps, compiled and linked"),
         ("cases", 4, "cases"),
         ("explanations", 7, "explained checks"),

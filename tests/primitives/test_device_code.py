@@ -60,7 +60,13 @@ def assert_compiles(daemon, request):
 
 @pytest.mark.parametrize(
     ("which", "implementation"),
-    [("oldest", "auto"), ("sm_90", "auto"), ("newest", "auto"), ("oldest", "cub"), ("newest", "cub")],
+    [
+        ("oldest", "auto"),
+        ("sm_90", "auto"),
+        ("newest", "auto"),
+        ("oldest", "cub"),
+        pytest.param("newest", "cub", marks=pytest.mark.thorough),
+    ],
 )
 def test_every_family_links_with_no_call_or_local_memory(daemon, catalogue, which, implementation):
     offered = daemon.get("/v1/info").json["toolchains"][0]["architectures"]

@@ -70,7 +70,16 @@ def test_max_registers_is_what_a_launch_allows(plan, threads, registers):
 
 
 @pytest.mark.compiler_bound
-@pytest.mark.parametrize("block_dim", [1, 17, 32, 96, 128, [8, 4, 2], 512, 1024], ids=str)
+@pytest.mark.parametrize(
+    "block_dim",
+    [
+        17,
+        96,
+        [8, 4, 2],
+        *(pytest.param(each, marks=pytest.mark.thorough) for each in (1, 32, 128, 512, 1024)),
+    ],
+    ids=str,
+)
 def test_own_code_needs_no_more_of_the_caller_than_cub_does(daemon, catalogue, block_dim):
     """Nor more for warps, or for a block beside them: so a bundle that fitted in 48 KiB still does."""
     sampler = Sampler(daemon, catalogue, f"scratch {block_dim}")

@@ -137,7 +137,7 @@ def test_every_method_keeps_the_order_of_operands(daemon, threads, storage):
     assert (scanned["results"], scanned["aggregate"]) == (prefixes, prefixes[-1:] * threads)
 
 
-@pytest.mark.parametrize("items", [5, 8, 16])
+@pytest.mark.parametrize("items", [5, 8, pytest.param(16, marks=pytest.mark.thorough)])
 @pytest.mark.parametrize(("threads", "name"), [(32, "sum"), (96, "sum"), (96, "compose")])
 def test_the_valid_items_may_end_anywhere_among_a_threads(daemon, threads, name, items):
     fold, asked = {"sum": (lambda a, b: (a + b) % 2**32, "sum"), "compose": (compose, {"symbol": name})}[name]

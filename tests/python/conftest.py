@@ -1,12 +1,26 @@
 import os
 import sys
+import zlib
 
 import pytest
-from support.daemon import BUILD
+from support.daemon import BUILD, TORTURE
 
 # The frontends are installed without bytecode, and take seconds to compile in each process that lacks it.
 sys.dont_write_bytecode = False
 os.environ["COOP_LIBRARY"] = str(BUILD / "libcoopclient.so.0")
+
+
+NUMBAS = ["numba-cuda", "numba-cuda-mlir"]
+
+
+def open_numba(request, monkeypatch):
+    import frontends
+
+    test = request.node.nodeid.replace(request.param, "")
+    is_its_turn = request.param == NUMBAS[zlib.crc32(test.encode()) % 2]
+    if request.node.get_closest_marker("either_numba") and not (is_its_turn or TORTURE or frontends.HAS_GPU):
+        pytest.skip("the other Numba compiles it; both do on a GPU, and in `make torture`")
+    return frontends.open_numba(request.param, monkeypatch.setattr)
 
 
 @pytest.fixture
@@ -22,23 +36,17 @@ def client(daemon, tmp_path_factory, monkeypatch):
     coopclient.set_default_client(None)
 
 
-@pytest.fixture(params=["numba-cuda", "numba-cuda-mlir"])
+@pytest.fixture(params=NUMBAS)
 def numba(request, client, monkeypatch):
-    import frontends
-
-    return frontends.open_numba(request.param, monkeypatch.setattr)
+    return open_numba(request, monkeypatch)
 
 
-@pytest.fixture(params=["numba-cuda", "numba-cuda-mlir", "cutlass"])
+@pytest.fixture(params=[*NUMBAS, "cutlass"])
 def dsl(request, client, monkeypatch):
     """Each of the three compilers."""
     import frontends
 
-    return (
-        frontends.Cute()
-        if request.param == "cutlass"
-        else frontends.open_numba(request.param, monkeypatch.setattr)
-    )
+    return frontends.Cute() if request.param == "cutlass" else open_numba(request, monkeypatch)
 
 
 @pytest.fixture

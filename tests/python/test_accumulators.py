@@ -6,7 +6,11 @@ import pytest
 from frontends import ran
 from numpy.testing import assert_array_equal as same
 
-pytestmark = [pytest.mark.compiler_bound, pytest.mark.filterwarnings("ignore:.*Grid size")]
+pytestmark = [
+    pytest.mark.compiler_bound,
+    pytest.mark.either_numba,
+    pytest.mark.filterwarnings("ignore:.*Grid size"),
+]
 
 block = coop.this_block()
 

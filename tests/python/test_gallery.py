@@ -12,7 +12,11 @@ from gallery.cases import CASES, FOLDER, IN_NUMBA
 FILES = sorted(FOLDER.glob("*.cu"))
 BY_HAND = re.compile(r"__shfl|__ballot|atomic|volatile|\basm\b|__shared__|__sync|\b(float|half|u?int)[24]\b")
 # Sizes that share a shape are one kernel.
-KERNELS = {(c.kernel, c.threads, c.items, c.dtype, c.reverse): c for c in CASES}.values()
+SHAPES = {(c.kernel, c.threads, c.items, c.dtype, c.reverse): c for c in CASES}.values()
+LAST = {case.kernel: case for case in SHAPES}
+KERNELS = [
+    pytest.param(each, marks=[] if each is LAST[each.kernel] else pytest.mark.thorough) for each in SHAPES
+]
 
 
 def test_every_file_is_run():
@@ -61,6 +65,7 @@ def arguments_of(case):
 
 
 @pytest.mark.compiler_bound
+@pytest.mark.either_numba
 @pytest.mark.filterwarnings("ignore:.*Grid size", "error::coopclient.KernelWarning")
 @pytest.mark.parametrize("case", {case.kernel: case for case in reversed(CASES)}.values(), ids=str)
 def test_a_kernel_in_numba_links_and_keeps_its_items_in_registers(numba, case):

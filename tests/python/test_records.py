@@ -110,6 +110,7 @@ EDITS = {
 }
 
 
+@pytest.mark.either_numba
 def test_each_edit_is_compiled_and_then_found(variant):
     runs = []
     for changes, expected in [({}, 64), *(({name: value}, total) for name, (value, total) in EDITS.items())]:

@@ -91,7 +91,9 @@ def bundle_of(daemon, dtype):
     return {"arch": "sm_90", "block_dim": 64, "implementation": "cub", "primitives": primitives}
 
 
-@pytest.mark.parametrize("toolkit", [CUDA, CUDA_12, *CANDIDATES], ids=str)
+@pytest.mark.parametrize(
+    "toolkit", [CUDA, pytest.param(CUDA_12, marks=pytest.mark.thorough), *CANDIDATES], ids=str
+)
 def test_the_machine_code_is_the_same(start_daemon, tmp_path, toolkit):
     slim, full = (
         start_daemon("--toolkit", root) for root in (toolkit, disguised(toolkit, tmp_path / "copy"))

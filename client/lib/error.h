@@ -14,6 +14,7 @@ CoopError *error_copy(const CoopError *error);
 CoopError *error_from_problem(const CoopProblem *problem);
 
 #define error_argument(...) error_new(COOP_ERROR_ARGUMENT, "invalid_argument", __VA_ARGS__)
+#define error_launch(...) error_new(COOP_ERROR_ARGUMENT, "bad_argument", __VA_ARGS__)
 #define error_setting(...) error_new(COOP_ERROR_ARGUMENT, "invalid_setting", __VA_ARGS__)
 
 /* strerror, safe on any thread. */

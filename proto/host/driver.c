@@ -1,35 +1,25 @@
 #include "proto/host/driver.h"
 
+#include "proto/host/bindings.h"
+
 #include <dlfcn.h>
-#include <string.h>
 
 enum { CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
 
-bool coop_driver_bind(const char *symbol, void *function)
+static void *open_driver(void)
 {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW);
-    void *address = library ? dlsym(library, symbol) : NULL;
-    memcpy(function, &address, sizeof address);
-    return address != NULL;
+    return dlopen("libcuda.so.1", RTLD_NOW);
 }
 
-typedef struct Binding {
-    const char *symbol;
-    void *function;
-} Binding;
-
-static bool bind_all(const Binding *bindings, size_t count)
+bool coop_driver_bind(const char *symbol, void *function)
 {
-    for (size_t i = 0; i < count; i++)
-        if (!coop_driver_bind(bindings[i].symbol, bindings[i].function))
-            return false;
-    return true;
+    return coop_bind(open_driver(), symbol, function);
 }
 
 bool coop_driver_load(CoopDriver *driver)
 {
     int (*get_version)(int *version) = NULL;
-    const Binding bindings[] = {
+    const CoopBinding bindings[] = {
         {"cuInit", &driver->init},
         {"cuDriverGetVersion", &get_version},
         {"cuGetErrorString", &driver->explain},
@@ -38,7 +28,7 @@ bool coop_driver_load(CoopDriver *driver)
         {"cuDeviceGetName", &driver->name},
         {"cuDeviceGetAttribute", &driver->attribute},
     };
-    if (!bind_all(bindings, COUNT_OF(bindings)))
+    if (!coop_bind_all(open_driver(), bindings, COUNT_OF(bindings)))
         return false;
     int version = 0;
     get_version(&version);
@@ -48,7 +38,7 @@ bool coop_driver_load(CoopDriver *driver)
 
 bool coop_driver_load_launching(CoopLaunchDriver *driver)
 {
-    const Binding bindings[] = {
+    const CoopBinding bindings[] = {
         {"cuDevicePrimaryCtxRetain", &driver->retain},
         {"cuCtxSetCurrent", &driver->enter},
         {"cuCtxPushCurrent_v2", &driver->push},
@@ -82,7 +72,7 @@ bool coop_driver_load_launching(CoopLaunchDriver *driver)
         {"cuEventRecord", &driver->record},
         {"cuStreamWaitEvent", &driver->wait},
     };
-    return bind_all(bindings, COUNT_OF(bindings));
+    return coop_bind_all(open_driver(), bindings, COUNT_OF(bindings));
 }
 
 int coop_driver_describe(const CoopDriver *driver, int ordinal, CoopGpu *gpu)

@@ -46,8 +46,7 @@ static void print_all(CoopBytes *text, const Plan *plan)
         if (primitive->family->looks_back && state_bytes_per_tile(primitive) > per_tile)
             per_tile = state_bytes_per_tile(primitive);
     }
-    const unsigned *block = plan->functions[0].primitive->shape.block_dim;
-    print_constant(text, "THREADS", "", block[0] * block[1] * block[2]);
+    print_constant(text, "THREADS", "", shape_block_threads(&plan->functions[0].primitive->shape));
     if (agree)
         print_constant(text, "ITEMS", "", items);
     if (looks_back) {

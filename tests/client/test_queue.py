@@ -1,9 +1,7 @@
 """Calls that do not block, from tests/client/queued.c and from the example on libuv."""
 
 import os
-import signal
 import subprocess
-from contextlib import contextmanager
 
 from support.clients import CANCELLED, COMPILE, REQUEST, TIMEOUT, UNREACHABLE, User
 from support.daemon import BUILD, SUM, wait_until
@@ -27,21 +25,12 @@ class Queue:
         return {int(ticket): (int(status), word) for ticket, status, word in lines}
 
 
-@contextmanager
-def stopped(daemon):
-    daemon.process.send_signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        daemon.process.send_signal(signal.SIGCONT)
-
-
 def test_1000_in_flight_are_each_answered_once_on_one_thread(start_daemon):
     daemon = start_daemon()
     keys = [daemon.compile(nth(number)).key for number in range(7)]
     with User(COOP_ENDPOINT=daemon.endpoint) as user:
         queue = Queue(user)
-        with stopped(daemon):
+        with daemon.frozen():
             expected = {queue("compile", nth(number % 7)): (0, keys[number % 7]) for number in range(1000)}
             assert not queue("readable")
             assert status(queue.pid)["Threads"] == "1" and descriptor_count(queue.pid) < 100
@@ -87,7 +76,7 @@ def test_no_answer_is_an_error_and_closing_forgets_the_rest(start_daemon, user):
     absent = Queue(user, COOP_ENDPOINT=f"unix:{user.home}/none")
     ticket = absent("compile", SUM)
     assert absent.collect(1)[ticket][0] == UNREACHABLE
-    with stopped(daemon):
+    with daemon.frozen():
         queue = Queue(user, COOP_ENDPOINT=daemon.endpoint, COOP_TIMEOUT="100ms")
         ticket = queue("compile", SUM)
         assert queue.collect(1)[ticket][0] == TIMEOUT
@@ -105,5 +94,5 @@ def test_the_example_on_libuv(start_daemon):
             )
 
     assert example("3") == "3 answered, 0 cancelled, 0 failed\n"
-    with stopped(daemon):
+    with daemon.frozen():
         assert example("200", "50") == "0 answered, 200 cancelled, 0 failed\n"

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -144,11 +143,8 @@ def test_a_job_waits_for_another_nodes_compile(new_machine, cluster, redis, daem
 def test_a_job_outlasts_its_nodes_daemon(new_machine, cluster, redis):
     node = (machine := new_machine()).start(*cluster)
     user = machine.user()
-    node.process.send_signal(signal.SIGSTOP)
-    try:
+    with node.frozen():
         frontend = user.frontend(COOPD_SHARED_TIMEOUT="60s")
-    finally:
-        node.process.send_signal(signal.SIGCONT)
     key = frontend("compile", nth(1)).key
     wait_until(lambda: redis.read(key), "the upload of a job that met a busy daemon", 30)
     node.stop()

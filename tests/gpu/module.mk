@@ -1,6 +1,6 @@
 GPU_MODEL := $(call objects,$(call sources_under,tests/gpu/model) proto/bytes.c)
-GPU_COMMON := $(GPU_MODEL) $(call objects,$(call sources_under,tests/gpu/harness) proto/host/files.c proto/host/driver.c) \
-	$(BUILD)/libcoopclient.a
+GPU_COMMON := $(GPU_MODEL) $(call objects,$(call sources_under,tests/gpu/harness) proto/host/files.c \
+	proto/host/driver.c proto/host/bindings.c) $(BUILD)/libcoopclient.a
 GPU_PROGRAMS := $(BUILD)/tests/gpu-test $(BUILD)/tests/gpu-bench
 
 $(BUILD)/tests/gpu-test: $(call objects,$(call sources_under,tests/gpu/suite) proto/digest.c) $(GPU_COMMON)

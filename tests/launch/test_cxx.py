@@ -1,12 +1,14 @@
 """The launcher on kernels from C++: what reaches the driver, and what is refused before it."""
 
 import ctypes
+import dataclasses
 import functools
 import gc
 import struct
 import subprocess
 import sys
 import threading
+from unittest.mock import patch
 
 import coopclient as coop
 import ml_dtypes
@@ -323,6 +325,21 @@ def test_a_trap_is_reported_by_the_next_launch(driver):
 def test_a_name_that_the_artifact_lacks_is_told_the_others(driver):
     with pytest.raises(coop.RequestError, match=r'no kernel is called "cpy"; the artifact has .*copy'):
         Kernel("cpy")
+
+
+@isolated
+def test_a_drivers_error_is_not_taken_for_the_end_of_the_parameters(driver):
+    manifest = {name: each for name, each in artifact().manifest.items() if name != "kernels"}
+    answer = type(driver).cuKernelGetParamInfo
+
+    def fail_at_the_second(self, kernel, index, offset, size):
+        return 700 if index else answer(self, kernel, index, offset, size)
+
+    with (
+        patch.object(type(driver), "cuKernelGetParamInfo", fail_at_the_second),
+        pytest.raises(coop.Error, match=r"finding the parameters of .*\(CUDA error 700\)"),
+    ):
+        Kernel("floats", dataclasses.replace(artifact(), manifest=manifest))[1, 64](2.0)
 
 
 OLD_RECORD = """

@@ -6,11 +6,7 @@ import pytest
 from frontends import ran
 from numpy.testing import assert_array_equal as same
 
-pytestmark = [
-    pytest.mark.compiler_bound,
-    pytest.mark.either_numba,
-    pytest.mark.filterwarnings("ignore:.*Grid size"),
-]
+pytestmark = [pytest.mark.compiler_bound, pytest.mark.either_numba]
 
 block = coop.this_block()
 

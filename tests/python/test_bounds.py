@@ -6,11 +6,7 @@ import pytest
 from frontends import HAS_GPU, Guarded, integers, ran
 from numpy.testing import assert_array_equal as same
 
-pytestmark = [
-    pytest.mark.compiler_bound,
-    pytest.mark.either_numba,
-    pytest.mark.filterwarnings("ignore:.*Grid size"),
-]
+pytestmark = [pytest.mark.compiler_bound, pytest.mark.either_numba]
 
 
 def test_a_last_tile_ends_with_the_array_or_its_row(dsl):

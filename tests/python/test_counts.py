@@ -7,11 +7,7 @@ from frontends import integers, ran
 from numpy.testing import assert_array_equal as same
 from support.cubin import stack_bytes
 
-pytestmark = [
-    pytest.mark.compiler_bound,
-    pytest.mark.either_numba,
-    pytest.mark.filterwarnings("ignore:.*Grid size"),
-]
+pytestmark = [pytest.mark.compiler_bound, pytest.mark.either_numba]
 
 block = coop.this_block()
 

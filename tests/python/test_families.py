@@ -10,11 +10,7 @@ from numpy.testing import assert_array_equal as same
 from primitives.machine_code import barriers
 from support.cubin import sections
 
-pytestmark = [
-    pytest.mark.compiler_bound,
-    pytest.mark.either_numba,
-    pytest.mark.filterwarnings("ignore:.*Grid size"),
-]
+pytestmark = [pytest.mark.compiler_bound, pytest.mark.either_numba]
 
 
 def rows(count, width, dtype=np.int32):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from frontends import needs_gpu, ran
 
-pytestmark = [pytest.mark.compiler_bound, pytest.mark.filterwarnings("ignore:.*Grid size")]
+pytestmark = pytest.mark.compiler_bound
 
 
 def total(data):

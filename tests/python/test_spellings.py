@@ -7,11 +7,7 @@ from frontends import integers, ran
 from numpy.testing import assert_array_equal as same
 from processes import run_python
 
-pytestmark = [
-    pytest.mark.compiler_bound,
-    pytest.mark.either_numba,
-    pytest.mark.filterwarnings("ignore:.*Grid size"),
-]
+pytestmark = [pytest.mark.compiler_bound, pytest.mark.either_numba]
 
 
 def test_keywords_modes_and_defaults(dsl):

@@ -10,7 +10,7 @@ from frontends import needs_gpu
 from processes import run_python
 from support.cubin import stack_bytes
 
-pytestmark = [pytest.mark.compiler_bound, pytest.mark.filterwarnings("ignore:.*Grid size")]
+pytestmark = pytest.mark.compiler_bound
 
 block = coop.this_block()
 

@@ -5,21 +5,9 @@ import signal
 import ssl
 
 import pytest
-from support.daemon import SUM, exchange, free_port, wait_until
+from support.daemon import SUM, exchange, free_port, over_tcp, wait_until
 from support.requests import nth
 from support.tls import make_certificate
-
-
-def over_tcp(port, method, path, body=None, trust=None, **headers):
-    if trust:
-        context = ssl.create_default_context(cafile=trust)
-        connection = http.client.HTTPSConnection("localhost", port, context=context)
-    else:
-        connection = http.client.HTTPConnection("127.0.0.1", port)
-    try:
-        return exchange(connection, method, path, body, headers)
-    finally:
-        connection.close()
 
 
 def reload(daemon):

@@ -1,13 +1,12 @@
 """/v1/kernels on one daemon: what is stored, who compiles, and who is given it."""
 
-import http.client
 import os
 import subprocess
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import pytest
-from support.daemon import RECORD, exchange, free_port, wait_until
+from support.daemon import RECORD, free_port, over_tcp, wait_until
 from support.kernel_records import PATH, Claimant, code_in, find, named, to_store
 from support.requests import open_record, record_path
 
@@ -112,8 +111,7 @@ def test_each_token_has_kernels_of_its_own(start_daemon, tmp_path):
     keeper = start_daemon(*NO_COMPILER, "--listen", f"http://127.0.0.1:{port}", "--token-file", tokens)
 
     def post(who, body):
-        with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
-            return exchange(connection, "POST", PATH, body, {"Authorization": f"Bearer {who}-token"})
+        return over_tcp(port, "POST", PATH, body, Authorization=f"Bearer {who}-token")
 
     post("alice", to_store("k", b"hers"))
     assert code_in(post("bob", named("k"))) is find(keeper, "k") is None
@@ -124,12 +122,11 @@ def test_each_token_has_kernels_of_its_own(start_daemon, tmp_path):
 def test_callers_that_cannot_be_told_apart_keep_nothing(start_daemon):
     start_daemon(*NO_COMPILER, "--listen", f"http://127.0.0.1:{(port := free_port())}")
     for body in named("k"), to_store("k"):
-        with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
-            assert exchange(connection, "POST", PATH, body).json["code"] == "forbidden"
+        assert over_tcp(port, "POST", PATH, body).json["code"] == "forbidden"
 
 
 AS_A_USER = """
-import os, sys, types
+import os, sys
 from support.daemon import UnixConnection, exchange
 from support.kernel_records import PATH, code_in, named, to_store
 import encodings.idna

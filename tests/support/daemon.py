@@ -6,9 +6,11 @@ import os
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -82,6 +84,18 @@ def exchange(connection, method, path, body=None, headers=None):
     return Reply(response.status, response.headers, response.read())
 
 
+def over_tcp(port, method, path, body=None, trust=None, **headers):
+    if trust:
+        context = ssl.create_default_context(cafile=trust)
+        connection = http.client.HTTPSConnection("localhost", port, context=context)
+    else:
+        connection = http.client.HTTPConnection("127.0.0.1", port)
+    try:
+        return exchange(connection, method, path, body, headers)
+    finally:
+        connection.close()
+
+
 class Daemon:
     """One coopd with a socket, a cache directory, a TMPDIR and a log of its own."""
 
@@ -151,6 +165,14 @@ class Daemon:
         self.process.kill()
         self.process.wait()
         self.process = None
+
+    @contextmanager
+    def frozen(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def restart(self):
         self.stop()

@@ -165,8 +165,7 @@ CoopError *gpus_choose(const CoopArgument *arguments, int count, int *device)
         if (arguments[i].kind != COOP_ARGUMENT_ARRAY || !arguments[i].has_device)
             continue;
         if (stating >= 0 && arguments[i].device != arguments[stating].device)
-            return error_new(
-                COOP_ERROR_ARGUMENT, "bad_argument",
+            return error_launch(
                 "the arrays must be on one GPU, but argument %d is on GPU %d, and argument %d on GPU %d",
                 stating, arguments[stating].device, i, arguments[i].device);
         stating = i;

@@ -31,9 +31,8 @@ static CoopError *settle_shape(const Signature *signature, const char *what, con
     bool is_given = given[0] || given[1] || given[2];
     memcpy(shape, is_given ? given : stated, 3 * sizeof *shape);
     if (is_given && !(given[0] && given[1] && given[2]))
-        return error_new(COOP_ERROR_ARGUMENT, "bad_argument",
-                         "%s: the %s is (%u, %u, %u), and no size may be 0", signature->info.name, what,
-                         given[0], given[1], given[2]);
+        return error_launch("%s: the %s is (%u, %u, %u), and no size may be 0", signature->info.name, what,
+                            given[0], given[1], given[2]);
     if (!stated[0] || memcmp(shape, stated, 3 * sizeof *shape) == 0)
         return NULL;
     return error_new(COOP_ERROR_ARGUMENT, *what == 'b' ? "wrong_block_dim" : "wrong_cluster_dim",
@@ -57,14 +56,12 @@ static CoopError *configure(Launching *launching, const CoopLaunch *launch)
         return error_argument("%s takes a block of any shape, so the launch must give one", info->name);
     for (int axis = 0; launching->cluster[0] && axis < 3; axis++)
         if (config->grid[axis] % launching->cluster[axis] != 0)
-            return error_new(COOP_ERROR_ARGUMENT, "bad_argument",
-                             "%s: the grid's %u blocks along %c are not whole clusters of %u", info->name,
-                             config->grid[axis], "xyz"[axis], launching -> cluster[axis]);
+            return error_launch("%s: the grid's %u blocks along %c are not whole clusters of %u", info->name,
+                                config->grid[axis], "xyz"[axis], launching -> cluster[axis]);
     size_t least = (size_t)info->dynamic_shared_bytes;
     size_t shared = launch->shared_bytes > least ? launch->shared_bytes : least;
     if (shared == 0 && signature->needs_dynamic_shared)
-        return error_new(COOP_ERROR_ARGUMENT, "bad_argument",
-                         "%s has a dynamic shared array, but the launch gives it no bytes", info->name);
+        return error_launch("%s has a dynamic shared array, but the launch gives it no bytes", info->name);
     config->shared = shared < UINT_MAX ? (unsigned)shared : UINT_MAX;
     config->stream = launch->stream;
     launching->has_own_stream = launch->stream != NULL;

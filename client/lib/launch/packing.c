@@ -100,7 +100,7 @@ CoopError *refuse_argument(const Signature *signature, int place, const char *fo
     va_start(arguments, format);
     coop_bytes_vprintf(&text, format, arguments);
     va_end(arguments);
-    return text.failed ? error_memory() : error_new(COOP_ERROR_ARGUMENT, "bad_argument", "%s", text.data);
+    return text.failed ? error_memory() : error_launch("%s", text.data);
 }
 
 #define refuse(packer, ...) refuse_argument((packer)->signature, (packer)->place, __VA_ARGS__)
@@ -255,8 +255,8 @@ CoopError *pack_arguments(const Signature *signature, const CoopArgument *argume
                           void **pointers)
 {
     if (count != signature->info.param_count)
-        return error_new(COOP_ERROR_ARGUMENT, "bad_argument", "%s takes %d arguments, but got %d",
-                         signature->info.name, signature->info.param_count, count);
+        return error_launch("%s takes %d arguments, but got %d", signature->info.name,
+                            signature->info.param_count, count);
     Packer packer = {signature, .slot = slots, .pointer = pointers};
     CoopError *error = NULL;
     for (; !error && packer.place < count; packer.place++) {

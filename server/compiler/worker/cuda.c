@@ -1,21 +1,10 @@
 #include "server/compiler/worker/cuda.h"
 
+#include "proto/host/bindings.h"
+
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
-
-typedef struct Binding {
-    const char *name;
-    void *function;
-} Binding;
-
-/* Stores the address of `name` in the function pointer at `function`. */
-static bool cuda_bind(void *library, const char *name, void *function)
-{
-    void *address = dlsym(library, name);
-    memcpy(function, &address, sizeof address);
-    return address != NULL;
-}
 
 /* NVRTC looks for this library by name alone, which fails in a directory that the loader does not search. */
 static void load_builtins(const char *nvrtc_path, const Nvrtc *nvrtc)
@@ -32,7 +21,7 @@ static void load_builtins(const char *nvrtc_path, const Nvrtc *nvrtc)
 
 bool nvrtc_load(const char *path, Nvrtc *nvrtc)
 {
-    const Binding bindings[] = {
+    const CoopBinding bindings[] = {
         {"nvrtcVersion", &nvrtc->version},
         {"nvrtcGetNumSupportedArchs", &nvrtc->count_architectures},
         {"nvrtcGetSupportedArchs", &nvrtc->list_architectures},
@@ -50,17 +39,16 @@ bool nvrtc_load(const char *path, Nvrtc *nvrtc)
         {"nvrtcGetLTOIR", &nvrtc->ltoir.copy},
     };
     void *library = dlopen(path, RTLD_NOW);
-    for (size_t i = 0; i < COUNT_OF(bindings); i++)
-        if (!library || !cuda_bind(library, bindings[i].name, bindings[i].function))
-            return false;
-    cuda_bind(library, "nvrtcSetPCHHeapSize", &nvrtc->set_pch_heap);
+    if (!coop_bind_all(library, bindings, COUNT_OF(bindings)))
+        return false;
+    coop_bind(library, "nvrtcSetPCHHeapSize", &nvrtc->set_pch_heap);
     load_builtins(path, nvrtc);
     return true;
 }
 
 bool jitlink_load(const char *path, CoopCudaVersion nvrtc, JitLink *jitlink)
 {
-    const Binding bindings[] = {
+    const CoopBinding bindings[] = {
         {"Create", &jitlink->create},
         {"AddData", &jitlink->add},
         {"Complete", &jitlink->complete},
@@ -75,13 +63,13 @@ bool jitlink_load(const char *path, CoopCudaVersion nvrtc, JitLink *jitlink)
     for (size_t i = 0; i < COUNT_OF(bindings); i++) {
         /* Every release of a major exports the names of its first one. */
         char name[64];
-        snprintf(name, sizeof name, "__nvJitLink%s_%u_0", bindings[i].name, nvrtc.major);
-        if (!library || !cuda_bind(library, name, bindings[i].function))
+        snprintf(name, sizeof name, "__nvJitLink%s_%u_0", bindings[i].symbol, nvrtc.major);
+        if (!coop_bind(library, name, bindings[i].function))
             return false;
     }
     int (*version)(unsigned *major, unsigned *minor) = NULL;
     jitlink->version = nvrtc;
-    if (cuda_bind(library, "nvJitLinkVersion", &version))
+    if (coop_bind(library, "nvJitLinkVersion", &version))
         version(&jitlink->version.major, &jitlink->version.minor);
     return true;
 }

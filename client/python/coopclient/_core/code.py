@@ -230,10 +230,9 @@ class Code(ABC):
         variable = self.trap_report()
         if variable is None:
             return
-        limits = f"$2, {2**63 - 1}" if side == "least" else f"{-(2**63 - 1)}-1, $2"
+        lowest, highest = ("$2", f"{2**63 - 1}") if side == "least" else (f"{-(2**63 - 1)}-1", "$2")
         stores = [
-            f"st.global.u64 [at+{8 * place}], {value};"
-            for place, value in enumerate(["$1", *limits.split(", ")])
+            f"st.global.u64 [at+{at}], {value};" for at, value in ((0, "$1"), (8, lowest), (16, highest))
         ]
         for start, text, room in ((64, what, 96), (32, self.call_name, 32)):
             data = text.encode()[:room]

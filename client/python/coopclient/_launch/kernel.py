@@ -94,7 +94,7 @@ class Launchable(ABC):
     def _launcher(self) -> Any:
         # Threads that come together must agree on one, which holds the positions of constants.
         made = extension().Launcher(self, self._arity or 0, self._arity is not None)
-        return vars(self).setdefault("_first_launcher", made)
+        return vars(self).setdefault("_launcher", made)
 
     def __getitem__(self, settings: tuple[Any, ...]) -> Launch:
         if getattr(sys.modules.get("torch.compiler"), "is_compiling", bool)():

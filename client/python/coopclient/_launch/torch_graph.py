@@ -58,13 +58,9 @@ def _symbolic(value: Any) -> Any:
         return Symbolic(Described(ARRAY, dtype, value.dim(), layout, 0, 1))
     if isinstance(value, torch.SymInt):
         return Symbolic(Described(INTEGER), value)
-    return (
-        float(value)
-        if isinstance(value, torch.SymFloat)
-        else bool(value)
-        if isinstance(value, torch.SymBool)
-        else value
-    )
+    if isinstance(value, torch.SymFloat):
+        return float(value)
+    return bool(value) if isinstance(value, torch.SymBool) else value
 
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]

@@ -109,7 +109,7 @@ def compile_form(backend: Backend, definition: Definition, wanted: Wanted) -> Co
         "needs_dynamic_shared": binary.needs_dynamic_shared,
         "carveout": _CARVEOUTS[carveout.lower()] if isinstance(carveout, str) else carveout,
     }
-    requests = [_request.build(request, {}) for request, _ in special.requests]
+    requests = [_request.build(special.request, {})] if special.request else []
     manifest = {"arch": wanted.arch, "release": __version__, "frontend": definition.compiler}
     manifest |= {"cooperative": binary.is_cooperative, "kernels": [kernel], "requests": requests}  # type: ignore[dict-item]
     artifact = Artifact(

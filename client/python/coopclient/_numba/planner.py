@@ -197,7 +197,7 @@ class _Planner:
             needs.link.append(backend.linkable(bundle.data, bundle.format))
             # For the key of a cached kernel: this one, or one that calls it.
             if self._special:
-                self._special.requests = [(program.request, bundle)]
+                self._special.request, self._special.bundle = program.request, bundle
             elif not backend.is_kernel(self._state):
                 vars(self._state.func_id.func)["coop_answers"] = bundle.manifest["sha256"]
         if bundle and bundle.format == "ptx" and self._state.flags.dbg_directives_only:

@@ -1,6 +1,6 @@
 """What `coop.jit` and the planner tell each other about one compiled form of a kernel."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from .._artifact import Artifact
@@ -13,8 +13,9 @@ class Specialisation:
     cluster: Shape | None
     arguments: dict[int, Any]
     shared: int = 0  # dynamic, at the least
-    # What its compiles asked of coopd, each request with its answer.
-    requests: list[tuple[dict[str, Any], Artifact]] = field(default_factory=list)
+    # What its compile asked of coopd, if anything, and the answer.
+    request: dict[str, Any] | None = None
+    bundle: Artifact | None = None
 
     @staticmethod
     def of(function: Any) -> "Specialisation | None":

@@ -93,8 +93,6 @@ def check(backend: Backend, fingerprint: Fingerprint, made: Compiled | frozenset
     if made.binary.set_up or made.binary.tear_down or made.binary.raise_fault:
         raise Unkeyable("it needs its compiler at run time")
     # The daemon's key says which primitives it would make, and a pack's may be others.
-    if any(
-        each.cache == "pack" and each.manifest.get("release") != __version__
-        for _, each in made.special.requests
-    ):
+    bundle = made.special.bundle
+    if bundle and bundle.cache == "pack" and bundle.manifest.get("release") != __version__:
         raise Unkeyable("its primitives are from a pack of another release")

@@ -235,6 +235,7 @@ typedef struct CoopKernelInfo {
     unsigned block_dim[3], cluster_dim[3];        /* that it must be launched with; zeros for any */
     int64_t registers, local_bytes, shared_bytes; /* -1 where the record does not say */
     int64_t dynamic_shared_bytes;                 /* a launch has at least these */
+    int64_t rows_per_block;                       /* 0 unless it works on rows */
 } CoopKernelInfo;
 
 typedef struct CoopKernelParamInfo {
@@ -298,7 +299,8 @@ typedef struct CoopLaunch {
     int is_cooperative;  /* all blocks run at once, so that the grid can synchronise */
     size_t shared_bytes; /* dynamic */
     void *stream;        /* a CUstream, or NULL for that of the arrays */
-    void *reserved[4];
+    int64_t rows;        /* for a kernel on rows, in place of the grid */
+    void *reserved[3];
 } CoopLaunch;
 
 typedef struct CoopGpuInfo {

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_TOP_FIELDS = 31 };
+enum { MAX_TOP_FIELDS = 39 };
 
 const char *const abi_names[] = {"c", "numba", NULL};
 
@@ -83,6 +83,18 @@ static bool check_groups(const Bundle *bundle, const Member *member, CoopProblem
     return true;
 }
 
+static bool check_not_mixed(const Bundle *bundle, const Primitive *primitive, CoopProblem *problem)
+{
+    if (!bundle->has_rows && primitive->shape.group != GROUP_ROW)
+        return true;
+    for (const Member *earlier = bundle->members; &earlier->primitive <= primitive; earlier++)
+        if (earlier->primitive.shape.group != GROUP_ROW && !earlier->primitive.family->is_local)
+            return primitive_refuse(
+                &earlier->primitive, problem, COOP_CODE_INVALID_VALUE, "group",
+                "coopd chooses the block of a kernel on rows, so that has no other group");
+    return true;
+}
+
 static bool check_block_dim(const Primitive *primitive, const Shape *bundle_shape, CoopProblem *problem)
 {
     const unsigned *own = primitive->shape.block_dim;
@@ -145,8 +157,10 @@ static Bundle *parse_list(const CoopFields *top, const char *const *other_fields
         CoopFields fields = {cJSON_GetArrayItem(list, (int)index), pointer, top->problem};
         if (!check_member_level(&fields, other_fields) ||
             !primitive_parse(&fields, &defaults, no_fields, primitive) ||
+            !check_not_mixed(bundle, primitive, top->problem) ||
             !check_block_dim(primitive, &bundle->members[0].primitive.shape, top->problem))
             return NULL;
+        bundle->has_rows |= primitive->shape.group == GROUP_ROW;
     }
     return TAKE(bundle);
 }
@@ -232,6 +246,7 @@ Bundle *bundle_parse(const cJSON *request, const char *const *other_fields, bool
     bundle->abi = abi;
     for (Member *member = bundle->members; member < bundle->members + bundle->count; member++) {
         bundle->block_threads = shape_block_threads(&member->primitive.shape);
+        bundle->has_rows |= member->primitive.shape.group == GROUP_ROW;
         member->digest = primitive_digest(&member->primitive);
         if (!check_groups(bundle, member, problem) || !check_symbol(bundle, member, problem))
             return NULL;
@@ -242,11 +257,6 @@ Bundle *bundle_parse(const cJSON *request, const char *const *other_fields, bool
 size_t bundle_count(const Bundle *bundle)
 {
     return bundle->count;
-}
-
-unsigned bundle_max_registers(const Bundle *bundle)
-{
-    return block_max_registers(bundle->block_threads);
 }
 
 void bundle_hash(const Bundle *bundle, CoopHasher *hasher)
@@ -272,6 +282,10 @@ void bundle_summarize(const Bundle *bundle, char *text, size_t size)
     if (bundle->count > MOST_OPS)
         coop_bytes_printf(&ops, ",+%zu", bundle->count - MOST_OPS);
     const Shape *shape = &bundle->members[0].primitive.shape;
+    if (shape->group == GROUP_ROW) {
+        snprintf(text, size, "%s rows of %d", coop_bytes_text(&ops), (int)shape->row.length);
+        return;
+    }
     snprintf(text, size, "%s %s %ux%u", coop_bytes_text(&ops), shape->dtype.name, shape_block_threads(shape),
              shape->items_per_thread);
 }

@@ -24,7 +24,8 @@ typedef struct Member {
 struct Bundle {
     Abi abi;
     unsigned block_threads; /* 0 if there is neither a primitive nor a block_dim */
-    Extern *externs;        /* each once, in the order of first use */
+    bool has_rows;
+    Extern *externs; /* each once, in the order of first use */
     size_t extern_count;
     size_t count;
     Member members[];

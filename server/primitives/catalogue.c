@@ -8,11 +8,11 @@ static const char *const kind_names[] = {
     [OPTION_DTYPE] = "dtype",   [OPTION_OPERATOR] = "function", [OPTION_TEST] = "function",
 };
 
-static void add_groups(CoopJsonWriter *json, cJSON *parent, Ability needs)
+static void add_groups(CoopJsonWriter *json, cJSON *parent, const Family *family, Ability needs)
 {
     cJSON *list = coop_json_array(json, parent, "groups");
     for (Group group = 0; group_names[group]; group++)
-        if (group_can(group, needs))
+        if (family->is_local || group_serves(group, needs | family->needs))
             coop_json_string(json, list, NULL, group_names[group]);
 }
 
@@ -33,7 +33,7 @@ static void add_choices(CoopJsonWriter *json, cJSON *parent, const Family *famil
     for (const Choice *choice = option->choices; choice->name; choice++) {
         cJSON *object = coop_json_object(json, list, NULL);
         coop_json_string(json, object, "name", choice->name);
-        add_groups(json, object, choice->needs | option->needs | family->needs);
+        add_groups(json, object, family, choice->needs | option->needs);
         if (choice->dtypes)
             add_dtypes(json, object, choice->dtypes);
         coop_json_bool(json, object, "storage_free", choice->storage_free);
@@ -47,7 +47,7 @@ static void add_option(CoopJsonWriter *json, cJSON *list, const Family *family, 
     coop_json_string(json, object, "name", option->name);
     coop_json_string(json, object, "summary", option->summary);
     coop_json_string(json, object, "type", kind_names[option->kind]);
-    add_groups(json, object, option->needs | family->needs);
+    add_groups(json, object, family, option->needs);
     coop_json_bool(json, object, "required", option->required);
     Value fallback = option_default(option);
     if (!option->required)
@@ -134,11 +134,11 @@ static void add_family(CoopJsonWriter *json, cJSON *list, const Family *family)
     cJSON *aliases = coop_json_array(json, object, "aliases");
     add_if_given(json, aliases, NULL, family->sum_alias);
     coop_json_string(json, object, "summary", family->summary);
-    add_groups(json, object, family->needs);
+    add_groups(json, object, family, 0);
     shape_list_group_fields(family->needs, json, coop_json_object(json, object, "group_fields"));
     cJSON *storage_free = coop_json_array(json, object, "storage_free_groups");
     for (Group group = 0; group < GROUP_COUNT; group++)
-        if (group_can(group, family->needs) && !family_has_scratch(family, group))
+        if (group_serves(group, family->needs) && !family_has_scratch(family, group))
             coop_json_string(json, storage_free, NULL, group_names[group]);
     add_dtypes(json, object, family->dtypes);
     if (family->max_tile)
@@ -164,5 +164,8 @@ void catalogue_describe(CoopJsonWriter *catalogue)
 {
     cJSON *list = coop_json_array(catalogue, catalogue->root, "primitives");
     for (const Family *const *family = families; *family; family++)
+        add_family(catalogue, list, *family);
+    list = coop_json_array(catalogue, catalogue->root, "row_primitives");
+    for (const Family *const *family = row_families; *family; family++)
         add_family(catalogue, list, *family);
 }

@@ -21,10 +21,26 @@ static void print_constant(CoopBytes *text, const char *name, const char *symbol
 static void print_own(CoopBytes *text, const Primitive *primitive)
 {
     const char *symbol = primitive->symbol.text;
+    if (primitive->shape.group == GROUP_ROW)
+        return;
     print_constant(text, "THREADS", symbol, shape_group_threads(&primitive->shape));
     print_constant(text, "ITEMS", symbol, primitive->shape.items_per_thread);
     if (primitive->family->looks_back)
         print_constant(text, "STATE_BYTES_PER_TILE", symbol, state_bytes_per_tile(primitive));
+}
+
+static void print_rows(CoopBytes *text, const RowLayout *row)
+{
+    print_constant(text, "ITEMS", "", row->items);
+    print_constant(text, "TILES", "", row->fixed_tiles);
+    print_constant(text, "BLOCK_DIM", "", row->block_threads);
+    print_constant(text, "CLUSTER_DIM", "", row->blocks);
+    print_constant(text, "ROWS_PER_BLOCK", "", row->block_threads / row->threads);
+    print_constant(text, "SHARED_BYTES", "", row->shared_bytes);
+    coop_bytes_printf(text,
+                      "struct alignas(16) coop_held { unsigned char opaque[%u]; };\n"
+                      "struct alignas(16) coop_partial { unsigned char opaque[%u]; };\n",
+                      row->held_bytes, row->partial_bytes);
 }
 
 static void print_all(CoopBytes *text, const Plan *plan)
@@ -47,7 +63,9 @@ static void print_all(CoopBytes *text, const Plan *plan)
             per_tile = state_bytes_per_tile(primitive);
     }
     print_constant(text, "THREADS", "", shape_block_threads(&plan->functions[0].primitive->shape));
-    if (agree)
+    if (plan->bundle->has_rows)
+        print_rows(text, &plan->row);
+    else if (agree)
         print_constant(text, "ITEMS", "", items);
     if (looks_back) {
         print_constant(text, "STATE_BYTES", "", STATE_HEADER);

@@ -152,6 +152,10 @@ void dtype_list(DtypeKind kinds, CoopJsonWriter *json, cJSON *array)
 
 const char *dtype_kinds_phrase(DtypeKind kinds)
 {
+    if (kinds == KIND_FLOAT)
+        return "a float";
+    if ((kinds & KINDS_REAL) == KINDS_REAL && !(kinds & KIND_BOOL))
+        return kinds & KIND_COMPLEX ? "a number that is no bool" : "an integer or a float";
     return kinds & KIND_COMPLEX ? "a number"
            : kinds & KIND_FLOAT ? "a dtype with a built-in order"
            : kinds & KIND_BOOL  ? "an integer or bool"

@@ -103,6 +103,9 @@ typedef struct DeviceCode {
     const char *template_name; /* in namespace coop */
 } DeviceCode;
 
+/* What an op does to a row, as far as its layout depends on that. */
+typedef enum RowRole { ROW_OTHER, ROW_LOADS, ROW_READS, ROW_STORES, ROW_REDUCES, ROW_SCANS } RowRole;
+
 typedef struct Family {
     const char *op;
     const char *sum_alias; /* another name for the op with the operator "sum" */
@@ -121,8 +124,11 @@ typedef struct Family {
     bool takes_any_width; /* of a logical warp */
     bool typeless;        /* it has no items, and ignores dtype and items_per_thread */
     bool looks_back;      /* it takes the state of a look-back, whose size the manifest gives */
-    DtypeKind dtypes;     /* 0 for all */
-    unsigned max_tile;    /* 0 for no limit of its own */
+    bool takes_aligned;   /* on tiles; every op on a row does */
+    bool is_local;        /* it is each thread's own, so it needs no block_dim and serves rows too */
+    RowRole on_row;
+    DtypeKind dtypes;  /* 0 for all */
+    unsigned max_tile; /* 0 for no limit of its own */
     const Option *options[FAMILY_MAX_OPTIONS + 1];
     const Param *params[FAMILY_MAX_PARAMS + 1];
 
@@ -130,7 +136,8 @@ typedef struct Family {
     bool (*check)(const Primitive *primitive, CoopProblem *problem);
 } Family;
 
-extern const Family *const families[];
+/* An op on a row is another family than its namesake on tiles. */
+extern const Family *const families[], *const row_families[];
 
 /* -1 if the family has none of that name. */
 int family_option_index(const Family *family, const char *name);

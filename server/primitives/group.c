@@ -167,6 +167,26 @@ static bool check_cluster_dims(const Primitive *earlier, const Primitive *later,
 static const GroupKind cluster_kind = {"cluster",     HAS_BARRIER,     90,        "own/cluster.cuh",
                                        print_cluster, cluster_threads, any_block, check_cluster_dims};
 
+static void print_row(const Shape *shape, CoopBytes *text)
+{
+    (void)shape;
+    coop_bytes_puts(text, "coop_rows");
+}
+
+static bool check_same_row(const Primitive *earlier, const Primitive *later, CoopProblem *problem)
+{
+    const char *field = row_shape_difference(&earlier->shape.row, &later->shape.row);
+    if (!field && earlier->shape.aligned == later->shape.aligned)
+        return true;
+    return primitive_refuse(later, problem, COOP_CODE_INVALID_VALUE, field ? field : "aligned",
+                            "differs from that at %s, but a kernel's rows have one layout; give it once, at "
+                            "the top level",
+                            earlier->pointer);
+}
+
+static const GroupKind row_kind = {"row",     IS_A_ROW,      0, "row/row.cuh", print_row, shape_block_threads,
+                                   any_block, check_same_row};
+
 #define NAME_OF(NAME, name) #name,
 #define ROW_OF(NAME, name) &name##_kind,
 

@@ -5,7 +5,8 @@
 #include "proto/bytes.h"
 #include "proto/problem.h"
 
-#define EACH_GROUP(X) X(BLOCK, block) X(WARP, warp) X(THREAD, thread) X(WARPS, warps) X(CLUSTER, cluster)
+#define EACH_GROUP(X)                                                                                        \
+    X(BLOCK, block) X(WARP, warp) X(THREAD, thread) X(WARPS, warps) X(CLUSTER, cluster) X(ROW, row)
 
 #define GROUP_CONSTANT(NAME, name) GROUP_##NAME,
 typedef enum Group { EACH_GROUP(GROUP_CONSTANT) GROUP_COUNT } Group;
@@ -18,6 +19,7 @@ typedef enum Ability {
     IN_ONE_BLOCK = 1 << 2, /* one shared memory does */
     IS_THE_BLOCK = 1 << 3,
     KNOWN_TO_CUB = 1 << 4,
+    IS_A_ROW = 1 << 5, /* the planner chooses its threads and items, and it has families of its own */
 
     SHARES_TILE = HAS_BARRIER | IN_ONE_BLOCK,
 } Ability;
@@ -44,4 +46,10 @@ extern const GroupKind *const group_kinds[GROUP_COUNT];
 static inline bool group_can(Group group, Ability needs)
 {
     return (group_kinds[group]->abilities & needs) == needs;
+}
+
+/* The same, for the needs of a whole family. */
+static inline bool group_serves(Group group, Ability needs)
+{
+    return group_can(group, needs) && group_can(group, IS_A_ROW) == !!(needs & IS_A_ROW);
 }

@@ -117,9 +117,11 @@ void plan_describe(const Plan *plan, CoopJsonWriter *manifest)
     add_externs(manifest, plan->bundle);
     add_size(manifest, manifest->root, "shared_bytes", plan->has_layout || plan->region_count == 0,
              plan_shared_bytes(plan));
-    coop_json_number(manifest, manifest->root, "max_registers", bundle_max_registers(plan->bundle));
+    coop_json_number(manifest, manifest->root, "max_registers", plan_max_registers(plan));
     coop_json_number(manifest, manifest->root, "max_shared_bytes", max_shared_bytes(plan->capability));
     add_caller_storage(manifest, plan);
+    if (plan->bundle->has_rows)
+        row_layout_describe(&plan->row, manifest);
     cJSON *list = coop_json_array(manifest, manifest->root, "primitives");
     for (size_t i = 0; i < plan->bundle->count; i++)
         add_function(manifest, list, plan, &plan->functions[i]);

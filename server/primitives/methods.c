@@ -233,6 +233,8 @@ static bool would_widen_slice(const Bundle *bundle, const Primitive *primitive, 
 
 Method method_choose(const Bundle *bundle, const Primitive *primitive, const PlanTarget *target)
 {
+    if (bundle->has_rows)
+        return (Method){IMPLEMENTATION_OWN, "only"};
     unsigned traits = traits_of(primitive, target->capability) | (is_roomy(bundle, primitive) ? ROOMY : 0);
     if (primitive_beyond_cub(primitive))
         return first_fit(primitive, traits, false);

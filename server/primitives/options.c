@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-enum { MAX_CHOICES = 16 };
+enum { MAX_CHOICES = 32 };
 
 Value option_default(const Option *option)
 {

@@ -36,12 +36,16 @@ static void names_add_all(Names *names, const char *const *list)
         names_add(names, *list++);
 }
 
+static bool is_option_in(const Family *const *table, const char *name)
+{
+    while (*table && family_option_index(*table, name) < 0)
+        table++;
+    return *table != NULL;
+}
+
 static bool is_any_option(const char *name)
 {
-    for (const Family *const *family = families; *family; family++)
-        if (family_option_index(*family, name) >= 0)
-            return true;
-    return false;
+    return is_option_in(families, name) || is_option_in(row_families, name);
 }
 
 bool primitive_has_field(const char *name)
@@ -85,9 +89,9 @@ static bool check_names(const CoopFields *fields, const Family *family, const ch
     return coop_fields_check(fields, known.list);
 }
 
-static const Family *find_family(const char *op, bool *by_alias)
+static const Family *find_in(const Family *const *table, const char *op, bool *by_alias)
 {
-    for (const Family *const *family = families; op && *family; family++) {
+    for (const Family *const *family = table; op && *family; family++) {
         *by_alias = (*family)->sum_alias && coop_word_equal(op, (*family)->sum_alias);
         if (*by_alias || coop_word_equal(op, (*family)->op))
             return *family;
@@ -95,10 +99,23 @@ static const Family *find_family(const char *op, bool *by_alias)
     return NULL;
 }
 
-static bool refuse_op(const CoopFields *fields)
+static bool is_on_row(const CoopFields *fields, const Shape *defaults)
+{
+    const char *group = coop_json_text(fields->object, "group");
+    return group ? coop_word_equal(group, group_names[GROUP_ROW]) : defaults->group == GROUP_ROW;
+}
+
+/* An op that only the other table has is found too, so that the error is about its group. */
+static const Family *find_family(const char *op, bool on_row, bool *by_alias)
+{
+    const Family *family = find_in(on_row ? row_families : families, op, by_alias);
+    return family ? family : find_in(on_row ? families : row_families, op, by_alias);
+}
+
+static bool refuse_op(const CoopFields *fields, bool on_row)
 {
     Names ops = {0};
-    for (const Family *const *family = families; *family; family++) {
+    for (const Family *const *family = on_row ? row_families : families; *family; family++) {
         names_add(&ops, (*family)->op);
         names_add(&ops, (*family)->sum_alias);
     }
@@ -106,23 +123,49 @@ static bool refuse_op(const CoopFields *fields)
            coop_fields_refuse_choice(fields, "op", coop_json_member(fields->object, "op"), ops.list);
 }
 
+static bool check_nothing_chosen(const Primitive *primitive, CoopProblem *problem)
+{
+    const Shape *shape = &primitive->shape;
+    if (!shape->block_dim[0] && shape->items_per_thread == 1)
+        return true;
+    return primitive_refuse(primitive, problem, COOP_CODE_INAPPLICABLE_FIELD,
+                            shape->block_dim[0] ? "block_dim" : "items_per_thread",
+                            "coopd chooses it for a row; leave it out, or use \"row_layout\"");
+}
+
 static bool read_shape(const CoopFields *fields, const Shape *defaults, Primitive *primitive)
 {
+    const Family *family = primitive->family;
     Shape *shape = &primitive->shape;
     *shape = *defaults;
     if (!shape_read(fields, shape))
         return false;
-    if (primitive->family->typeless) {
-        shape->dtype = dtype_named("int64");
-        shape->items_per_thread = 1;
-    }
-    if ((!shape->block_dim[0] && !coop_fields_require(fields, "block_dim", "128, the threads of a block")) ||
-        (!shape->dtype.name && !coop_fields_require(fields, "dtype", "\"float32\"")))
-        return false;
     for (size_t i = 0; shape_fields[i]; i++)
         if (!coop_json_member(fields->object, shape_fields[i]))
             primitive->inherited |= 1U << i;
-    return shape_check_fields(fields, shape);
+    bool on_row = shape->group == GROUP_ROW;
+    if (on_row && !check_nothing_chosen(primitive, fields->problem))
+        return false;
+    if (!on_row && !family->takes_aligned) {
+        if (coop_json_member(fields->object, "aligned"))
+            return refuse_inapplicable(fields, family, "aligned");
+        shape->aligned = false;
+    }
+    if (family->typeless) {
+        shape->dtype = dtype_named("int64");
+        shape->items_per_thread = 1;
+    }
+    /* Until the plan gives it the bundle's. */
+    if (!shape->block_dim[0] && (on_row || family->is_local || (family->needs & IS_A_ROW)))
+        shape->block_dim[0] = shape->block_dim[1] = shape->block_dim[2] = 1;
+    if ((!shape->block_dim[0] && !coop_fields_require(fields, "block_dim", "128, the threads of a block")) ||
+        (!shape->dtype.name && !coop_fields_require(fields, "dtype", "\"float32\"")))
+        return false;
+    if (!shape_check_fields(fields, shape))
+        return false;
+    if (family->is_local && !on_row)
+        shape->group = GROUP_THREAD;
+    return true;
 }
 
 static bool read_options(const CoopFields *fields, Primitive *primitive)
@@ -143,10 +186,13 @@ static bool read_options(const CoopFields *fields, Primitive *primitive)
 /* An override that changes nothing is as good as none. */
 static void drop_idle_override(Primitive *primitive)
 {
-    const char *option = primitive->family->params[0]->dtype_override;
-    Dtype *dtype = option ? &primitive->values[family_option_index(primitive->family, option)].dtype : NULL;
-    if (dtype && dtype_equal(dtype, &primitive->shape.dtype))
-        *dtype = (Dtype){0};
+    for (const Param *const *param = primitive->family->params; *param; param++) {
+        const char *option = (*param)->dtype_override;
+        Dtype *dtype =
+            option ? &primitive->values[family_option_index(primitive->family, option)].dtype : NULL;
+        if (dtype && dtype_equal(dtype, &primitive->shape.dtype))
+            *dtype = (Dtype){0};
+    }
 }
 
 static bool read_wanted(const CoopFields *fields, const cJSON *wanted, Primitive *primitive)
@@ -203,11 +249,12 @@ bool primitive_parse(const CoopFields *fields, const Shape *defaults, const char
                      Primitive *primitive)
 {
     bool by_alias = false;
-    const Family *family = find_family(coop_json_text(fields->object, "op"), &by_alias);
+    bool on_row = is_on_row(fields, defaults);
+    const Family *family = find_family(coop_json_text(fields->object, "op"), on_row, &by_alias);
     if (!check_names(fields, family, other_fields))
         return false;
     if (!family)
-        return refuse_op(fields);
+        return refuse_op(fields, on_row);
 
     *primitive = (Primitive){.family = family};
     snprintf(primitive->pointer, sizeof primitive->pointer, "%s", fields->pointer);

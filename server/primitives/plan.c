@@ -5,16 +5,22 @@
 #include <string.h>
 
 /* Two bundles that hold the same default symbol link as one, so it covers all that the body depends on. */
-static Symbol default_symbol(const Member *member, Abi abi, const PlanTarget *target, Method method)
+static Symbol default_symbol(const Bundle *bundle, const Member *member, const PlanTarget *target,
+                             Method method)
 {
+    const Shape *shape = &member->primitive.shape;
     CoopHasher hasher = coop_hasher_start("coop symbol");
+    /* A row's layout follows from the whole bundle, and each of its loads has memory of its own. */
+    if (bundle->has_rows)
+        bundle_hash(bundle, &hasher);
+    if (member->primitive.family->on_row == ROW_LOADS)
+        coop_hasher_number(&hasher, member - bundle->members);
     coop_hasher_bytes(&hasher, member->digest.bytes, COOP_DIGEST_SIZE);
-    coop_hasher_text(&hasher, abi_names[abi]);
+    coop_hasher_text(&hasher, abi_names[bundle->abi]);
     coop_hasher_text(&hasher, target->arch);
     coop_hasher_bytes(&hasher, target->environments[method.implementation].bytes, COOP_DIGEST_SIZE);
     CoopDigest digest = coop_hasher_finish(&hasher);
 
-    const Shape *shape = &member->primitive.shape;
     Symbol symbol;
     snprintf(symbol.text, sizeof symbol.text, "coop_%s_%s_%s_%ux%u_%.16s", group_names[shape->group],
              member->primitive.family->op, shape->dtype.name, shape_group_threads(shape),
@@ -22,10 +28,11 @@ static Symbol default_symbol(const Member *member, Abi abi, const PlanTarget *ta
     return symbol;
 }
 
-/* Groups of different shapes have different barriers, so nothing would keep them apart in one region. */
+/* Groups of different shapes have different barriers, so nothing would keep them apart in one region. Nor
+ * would anything keep apart a row's primitives, which end with none. */
 static int claim_region(Plan *plan, const Shape *shape)
 {
-    size_t region = 0;
+    size_t region = shape->group == GROUP_ROW ? plan->region_count : 0;
     while (region < plan->region_count &&
            (plan->regions[region]->group != shape->group ||
             shape_group_threads(plan->regions[region]) != shape_group_threads(shape)))
@@ -38,19 +45,21 @@ static int claim_region(Plan *plan, const Shape *shape)
 static bool plan_function(Plan *plan, size_t index, const PlanTarget *target)
 {
     const Member *member = &plan->bundle->members[index];
-    const Primitive *primitive = &member->primitive;
+    const Primitive *primitive = plan->placed ? &plan->placed[index] : &member->primitive;
     Function *function = &plan->functions[index];
     function->primitive = primitive;
     function->method = method_choose(plan->bundle, primitive, target);
     function->symbol = primitive->symbol.text[0]
                            ? primitive->symbol
-                           : default_symbol(member, plan->bundle->abi, target, function->method);
+                           : default_symbol(plan->bundle, member, target, function->method);
     if (target->symbols)
         snprintf(function->symbol.text, sizeof function->symbol.text, "%s", target->symbols[index]);
     while (strcmp(plan->functions[function->definition].symbol.text, function->symbol.text) != 0)
         function->definition++;
     bool internal = primitive_uses_scratch(primitive) && !primitive->caller_storage;
-    function->region = internal ? claim_region(plan, &primitive->shape) : -1;
+    function->region = function->definition != index ? plan->functions[function->definition].region
+                       : internal                    ? claim_region(plan, &primitive->shape)
+                                                     : -1;
     function->scratch = (Footprint){0, 1};
     function->declaration = source_declaration(function, plan->bundle->abi);
     return function->declaration != NULL;
@@ -114,6 +123,23 @@ static bool check_target(const Bundle *bundle, const PlanTarget *target, CoopPro
     return true;
 }
 
+static bool place_rows(Plan *plan, CoopProblem *problem)
+{
+    const Bundle *bundle = plan->bundle;
+    if (!row_layout_choose(bundle, plan->capability, &plan->row, problem))
+        return false;
+    if (!(plan->placed = calloc(bundle->count, sizeof(Primitive))))
+        return coop_fail_memory(problem);
+    for (size_t i = 0; i < bundle->count; i++) {
+        plan->placed[i] = bundle->members[i].primitive;
+        Shape *shape = &plan->placed[i].shape;
+        shape->block_dim[0] = plan->row.block_threads;
+        if (shape->group == GROUP_ROW)
+            shape->items_per_thread = plan->row.items;
+    }
+    return true;
+}
+
 Plan *plan_new(const Bundle *bundle, const PlanTarget *target, CoopProblem *problem)
 {
     if (!check_target(bundle, target, problem))
@@ -131,6 +157,10 @@ Plan *plan_new(const Bundle *bundle, const PlanTarget *target, CoopProblem *prob
     plan->bundle = bundle;
     plan->capability = target->capability;
     plan->implementation = on_cub ? IMPLEMENTATION_CUB : IMPLEMENTATION_OWN;
+    if (bundle->has_rows && !place_rows(plan, problem)) {
+        plan_free(plan);
+        return NULL;
+    }
     size_t planned = 0;
     while (planned < bundle->count && plan_function(plan, planned, target))
         planned++;
@@ -151,6 +181,7 @@ void plan_free(Plan *plan)
         return;
     for (size_t i = 0; i < plan->bundle->count; i++)
         free(plan->functions[i].declaration);
+    free(plan->placed);
     free(plan->header);
     free(plan->source);
     free(plan);
@@ -159,6 +190,11 @@ void plan_free(Plan *plan)
 ImplementationKind plan_implementation(const Plan *plan)
 {
     return plan->implementation;
+}
+
+unsigned plan_max_registers(const Plan *plan)
+{
+    return block_max_registers(plan->placed ? plan->row.block_threads : plan->bundle->block_threads);
 }
 
 const char *plan_header(const Plan *plan)

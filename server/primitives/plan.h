@@ -3,6 +3,7 @@
 #pragma once
 
 #include "server/primitives/methods.h"
+#include "server/primitives/row_layout.h"
 
 typedef struct Footprint {
     uint64_t size;
@@ -27,6 +28,8 @@ struct Plan {
     char *source;
     char *header;
     bool has_layout;
+    RowLayout row;     /* if the bundle has rows, */
+    Primitive *placed; /* and then its primitives, with the block and the items of that layout */
     const Shape *regions[BUNDLE_MAX_PRIMITIVES]; /* the group shape that each serves */
     size_t region_count;
     Function functions[];
@@ -35,15 +38,18 @@ struct Plan {
 /* scratch.c. A bound on the static shared memory of all regions. Needs the layout. */
 uint64_t plan_shared_bytes(const Plan *plan);
 
-/* The most shared memory that a block can have, static and dynamic together. */
-unsigned max_shared_bytes(unsigned capability);
-
 /* Grows `footprint` to hold `other` at the same address. */
 void footprint_overlay(Footprint *footprint, Footprint other);
 uint64_t align_up(uint64_t size, uint64_t align);
 
 /* constants.c. The request's numbers, as C++ for the header. */
 void constants_print(CoopBytes *text, const Plan *plan);
+
+/* row_source.c. For a bundle that has rows: the header's types, the type of the group, and what a primitive's
+ * options have besides. */
+void row_print_header(CoopBytes *text);
+void row_print_group(CoopBytes *text, const Plan *plan);
+void row_print_settings(CoopBytes *text, const Plan *plan, size_t index);
 
 /* As in device/own/look_back.cuh, `state` has a header, and for each tile a cell for every four bytes of a
  * value. */

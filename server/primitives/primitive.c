@@ -46,8 +46,9 @@ Dtype primitive_operand(const Primitive *primitive, const Option *option)
 
 Dtype primitive_memory_dtype(const Primitive *primitive)
 {
-    const Param *first = primitive->family->params[0];
-    return first->dtype_override ? primitive_param_dtype(primitive, first) : primitive->shape.dtype;
+    int option = family_option_index(primitive->family, "memory_dtype");
+    bool converts = option >= 0 && primitive->values[option].dtype.name;
+    return converts ? primitive->values[option].dtype : primitive->shape.dtype;
 }
 
 unsigned primitive_tile(const Primitive *primitive)
@@ -57,7 +58,10 @@ unsigned primitive_tile(const Primitive *primitive)
 
 bool family_has_scratch(const Family *family, Group group)
 {
-    return group_can(group, HAS_BARRIER) && !(family->only_shuffles && group_can(group, IN_ONE_WARP));
+    if (group == GROUP_ROW)
+        return family->on_row >= ROW_REDUCES;
+    return !family->is_local && group_can(group, HAS_BARRIER) &&
+           !(family->only_shuffles && group_can(group, IN_ONE_WARP));
 }
 
 bool primitive_uses_scratch(const Primitive *primitive)
@@ -72,7 +76,7 @@ bool primitive_uses_scratch(const Primitive *primitive)
 
 bool primitive_syncs(const Primitive *primitive)
 {
-    return primitive->auto_sync && primitive_uses_scratch(primitive);
+    return primitive->auto_sync && primitive_uses_scratch(primitive) && primitive->shape.group != GROUP_ROW;
 }
 
 const char *primitive_beyond_cub(const Primitive *primitive)
@@ -84,6 +88,8 @@ const char *primitive_beyond_cub(const Primitive *primitive)
         return "group";
     if (shape_leaves_over(&primitive->shape))
         return "exhaustive";
+    if (primitive->shape.aligned)
+        return "aligned";
     for (size_t i = 0; family->options[i]; i++)
         if (family->options[i]->own_only && !option_is_default(family->options[i], &primitive->values[i]))
             return family->options[i]->name;
@@ -161,17 +167,23 @@ CoopDigest primitive_digest(const Primitive *primitive)
         coop_hasher_text(&hasher, "implementation cub");
     if (shape->explains)
         coop_hasher_text(&hasher, "checks explain");
+    if (shape->aligned)
+        coop_hasher_text(&hasher, "aligned");
     return coop_hasher_finish(&hasher);
 }
 
-static void describe_shape(const Shape *shape, CoopJsonWriter *json, cJSON *request)
+static void describe_shape(const Primitive *primitive, CoopJsonWriter *json, cJSON *request)
 {
-    cJSON *block_dim = coop_json_array(json, request, "block_dim");
-    for (size_t axis = 0; axis < 3; axis++)
-        coop_json_number(json, block_dim, NULL, shape->block_dim[axis]);
+    const Shape *shape = &primitive->shape;
+    const int block_dim[] = {(int)shape->block_dim[0], (int)shape->block_dim[1], (int)shape->block_dim[2]};
+    if (shape->group != GROUP_ROW && !primitive->family->is_local)
+        coop_json_add(json, request, "block_dim", cJSON_CreateIntArray(block_dim, 3));
     shape_describe_group(shape, json, request);
     dtype_describe(&shape->dtype, json, request, "dtype");
-    coop_json_number(json, request, "items_per_thread", shape->items_per_thread);
+    if (shape->group != GROUP_ROW)
+        coop_json_number(json, request, "items_per_thread", shape->items_per_thread);
+    if (shape->aligned)
+        coop_json_bool(json, request, "aligned", true);
     coop_json_string(json, request, "implementation", implementation_choices[shape->wants_cub]);
     coop_json_string(json, request, "checks", checks_choices[shape->explains]);
 }
@@ -180,7 +192,7 @@ void primitive_describe(const Primitive *primitive, CoopJsonWriter *json, cJSON 
 {
     const Family *family = primitive->family;
     coop_json_string(json, request, "op", family->op);
-    describe_shape(&primitive->shape, json, request);
+    describe_shape(primitive, json, request);
     for (size_t i = 0; family->options[i]; i++)
         if (group_can(primitive->shape.group, family->options[i]->needs))
             option_describe(family->options[i], &primitive->values[i], json, request,
@@ -190,7 +202,7 @@ void primitive_describe(const Primitive *primitive, CoopJsonWriter *json, cJSON 
     for (size_t i = 0; family->params[i]; i++)
         if (primitive->with & 1U << i)
             coop_json_string(json, with, NULL, family->params[i]->name);
-    if (primitive_uses_scratch(primitive)) {
+    if (primitive_uses_scratch(primitive) && primitive->shape.group != GROUP_ROW) {
         coop_json_string(json, request, "storage", primitive->caller_storage ? "caller" : "internal");
         coop_json_bool(json, request, "auto_sync", primitive->auto_sync);
     }

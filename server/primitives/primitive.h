@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/primitives/family.h"
+#include "server/primitives/row_shape.h"
 
 /* The fields that a bundle can state once for all of its primitives. */
 struct Shape {
@@ -9,6 +10,8 @@ struct Shape {
     Group group;
     unsigned warp_width, warps_per_group, first_barrier, cluster_dim[3]; /* each for one kind of group */
     bool exhaustive; /* no thread may be left over; it only decides what is refused */
+    RowShape row;
+    bool aligned; /* false where it means nothing */
     Dtype dtype;
     unsigned items_per_thread;
     bool wants_cub; /* "implementation": "cub" */
@@ -17,7 +20,7 @@ struct Shape {
 
 #define SHAPE_FIELDS                                                                                         \
     "block_dim", "group", "warp_width", "warps_per_group", "first_barrier", "cluster_dim", "exhaustive",     \
-        "dtype", "items_per_thread", "implementation", "checks"
+        "dtype", "items_per_thread", "implementation", "checks", "aligned", ROW_FIELDS
 
 extern const char *const implementation_choices[], *const checks_choices[];
 
@@ -60,6 +63,8 @@ unsigned shape_block_threads(const Shape *shape);
 unsigned shape_group_threads(const Shape *shape);
 /* The most registers a thread with which a block of so many threads can be launched. */
 unsigned block_max_registers(unsigned threads);
+/* The most shared memory that a block can have, static and dynamic together. */
+unsigned max_shared_bytes(unsigned capability);
 /* A group's threads within one block, and how many groups have threads there. */
 unsigned shape_local_threads(const Shape *shape);
 unsigned shape_instances(const Shape *shape);

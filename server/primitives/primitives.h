@@ -20,8 +20,6 @@ Bundle *bundle_parse(const cJSON *request, const char *const *other_fields, bool
                      CoopProblem *problem);
 void bundle_free(Bundle *bundle);
 size_t bundle_count(const Bundle *bundle);
-/* The most registers a thread with which its block can be launched. */
-unsigned bundle_max_registers(const Bundle *bundle);
 
 /* The bundle's part of the request digest. Packs are found by it, so it never changes between releases. */
 void bundle_hash(const Bundle *bundle, CoopHasher *hasher);
@@ -50,6 +48,8 @@ Plan *plan_new(const Bundle *bundle, const PlanTarget *target, CoopProblem *prob
 void plan_free(Plan *plan);
 
 ImplementationKind plan_implementation(const Plan *plan);
+/* The most registers a thread with which its block can be launched. */
+unsigned plan_max_registers(const Plan *plan);
 
 /* C++ that declares every primitive. */
 const char *plan_header(const Plan *plan);

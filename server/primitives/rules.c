@@ -37,17 +37,17 @@ static bool check_shape(const Primitive *primitive, CoopProblem *problem)
 {
     const Family *family = primitive->family;
     const Shape *shape = &primitive->shape;
-    if (!group_can(shape->group, family->needs)) {
+    if (!family->is_local && !group_serves(shape->group, family->needs)) {
         AUTO_BYTES CoopBytes groups = {0};
         for (Group group = 0; group_names[group]; group++)
-            if (group_can(group, family->needs))
+            if (group_serves(group, family->needs))
                 coop_bytes_printf(&groups, "%s\"%s\"", groups.size ? " or " : "", group_names[group]);
         return REFUSE("group", "%s does not run on a %s; use %s", family->op, group_kinds[shape->group]->noun,
                       coop_bytes_text(&groups));
     }
     if (!group_kinds[shape->group]->check(primitive, problem))
         return false;
-    if (shape->dtype.kind == KIND_FLOAT8)
+    if (shape->dtype.kind == KIND_FLOAT8 && !(family->dtypes & KIND_FLOAT8))
         return refuse_float8(primitive, problem, "dtype", &shape->dtype);
     if (!kinds_include(family->dtypes, &shape->dtype))
         return REFUSE("dtype", "%s needs %s, got %s", family->op, dtype_kinds_phrase(family->dtypes),

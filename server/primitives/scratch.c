@@ -17,18 +17,6 @@ void footprint_overlay(Footprint *footprint, Footprint other)
     footprint->size = other.size > footprint->size ? other.size : footprint->size;
 }
 
-unsigned max_shared_bytes(unsigned capability)
-{
-    /* A row holds from its architecture to the next row's. */
-    static const struct {
-        unsigned capability, kibibytes;
-    } limits[] = {{70, 96}, {75, 64}, {80, 163}, {86, 99}, {87, 163}, {88, 99}, {90, 227}, {120, 99}};
-    size_t row = COUNT_OF(limits) - 1;
-    while (row > 0 && limits[row].capability > capability)
-        row--;
-    return limits[row].kibibytes << 10;
-}
-
 static uint64_t region_bytes(const Plan *plan, size_t region)
 {
     Footprint slice = {0, 1};

@@ -58,8 +58,22 @@ unsigned block_max_registers(unsigned threads)
     return warps_each <= 2 ? MOST : QUARTER / (warps_each * WARP_THREADS) / GRANULE * GRANULE;
 }
 
+unsigned max_shared_bytes(unsigned capability)
+{
+    /* A row holds from its architecture to the next row's. */
+    static const struct {
+        unsigned capability, kibibytes;
+    } limits[] = {{70, 96}, {75, 64}, {80, 163}, {86, 99}, {87, 163}, {88, 99}, {90, 227}, {120, 99}};
+    size_t row = COUNT_OF(limits) - 1;
+    while (row > 0 && limits[row].capability > capability)
+        row--;
+    return limits[row].kibibytes << 10;
+}
+
 unsigned shape_instances(const Shape *shape)
 {
+    if (shape->group == GROUP_ROW)
+        return 1;
     unsigned block = shape_block_threads(shape);
     unsigned threads = shape_local_threads(shape);
     return shape->group == GROUP_WARP ? block / WARP_THREADS * (WARP_THREADS / threads) : block / threads;
@@ -132,7 +146,8 @@ bool shape_read(const CoopFields *fields, Shape *shape)
         !coop_fields_integer(fields, "warps_per_group", 1, MAX_BLOCK_THREADS / WARP_THREADS, &warps) ||
         !coop_fields_integer(fields, "first_barrier", 1, LAST_BARRIER, &barrier) ||
         !read_dimensions(fields, &cluster_dim, shape->cluster_dim) ||
-        !coop_fields_bool(fields, "exhaustive", &shape->exhaustive) ||
+        !coop_fields_bool(fields, "exhaustive", &shape->exhaustive) || !row_shape_read(fields, &shape->row) ||
+        !coop_fields_bool(fields, "aligned", &shape->aligned) ||
         !dtype_read(fields, "dtype", 0, &shape->dtype) ||
         !coop_fields_integer(fields, "items_per_thread", 1, MAX_ITEMS_PER_THREAD, &items) ||
         !coop_fields_choice(fields, "implementation", implementation_choices, &wants_cub) ||
@@ -162,7 +177,7 @@ bool shape_check_fields(const CoopFields *fields, const Shape *shape)
         if (field->group == shape->group && *numbers_of(shape, field) == 0)
             return coop_fields_require(fields, field->name, field->example);
     }
-    return true;
+    return row_shape_check_fields(fields, &shape->row, shape->group == GROUP_ROW);
 }
 
 void shape_describe_group(const Shape *shape, CoopJsonWriter *json, cJSON *request)
@@ -176,6 +191,8 @@ void shape_describe_group(const Shape *shape, CoopJsonWriter *json, cJSON *reque
             coop_json_number(json, parent, field->count > 1 ? NULL : field->name,
                              numbers_of(shape, field)[i]);
     }
+    if (shape->group == GROUP_ROW)
+        row_shape_describe(&shape->row, json, request);
     if (shape_leaves_over(shape))
         coop_json_bool(json, request, "exhaustive", false);
 }
@@ -184,11 +201,15 @@ void shape_list_group_fields(Ability needs, CoopJsonWriter *json, cJSON *by_grou
 {
     cJSON *list = NULL;
     for (const GroupField *field = group_fields; field->name; field++) {
-        if (!group_can(field->group, needs))
+        if (!group_serves(field->group, needs))
             continue;
         if (field == group_fields || field[-1].group != field->group)
             list = coop_json_array(json, by_group, group_names[field->group]);
         coop_json_string(json, list, NULL, field->name);
+    }
+    if (needs & IS_A_ROW) {
+        static const char *const names[] = {ROW_FIELDS};
+        coop_json_add(json, by_group, "row", cJSON_CreateStringArray(names, COUNT_OF(names)));
     }
 }
 
@@ -199,6 +220,8 @@ void shape_hash_group(const Shape *shape, CoopHasher *hasher)
     for (const GroupField *field = group_fields; field->name; field++)
         for (int i = 0; field->group == shape->group && !field->is_size && i < field->count; i++)
             coop_hasher_number(hasher, numbers_of(shape, field)[i]);
+    if (shape->group == GROUP_ROW)
+        row_shape_hash(&shape->row, hasher);
 }
 
 const char *shape_size_field(const Shape *shape)

@@ -77,6 +77,8 @@ char *source_declarations(const Plan *plan, bool is_standalone)
         }
         coop_bytes_printf(&text, "%s\n", each->declaration);
     }
+    if (plan->bundle->has_rows)
+        row_print_header(&text);
     constants_print(&text, plan);
     return coop_bytes_take(&text);
 }
@@ -138,6 +140,9 @@ static void print_settings(CoopBytes *text, const Function *function)
     coop_bytes_printf(text, "    static const bool callers_scratch = %s, explains = %s;\n",
                       primitive->caller_storage ? "true" : "false",
                       primitive->shape.explains ? "true" : "false");
+    if (primitive->family->takes_aligned)
+        coop_bytes_printf(text, "    static const bool aligned = %s;\n",
+                          primitive->shape.aligned ? "true" : "false");
     /* Its name as three words, for a trap's report. */
     uint64_t op[3] = {0};
     snprintf((char *)op, sizeof op, "%s", primitive->family->op);
@@ -150,14 +155,17 @@ static void print_settings(CoopBytes *text, const Function *function)
                           primitive->family->op, function->symbol.text);
 }
 
-static void print_instance(CoopBytes *text, const Function *function, size_t index)
+static void print_instance(CoopBytes *text, const Plan *plan, size_t index)
 {
+    const Function *function = &plan->functions[index];
     const Primitive *primitive = function->primitive;
     const Family *family = primitive->family;
     coop_bytes_printf(text, "\nstruct coop_options_%zu {\n    using T = ", index);
     dtype_print_device_type(&primitive->shape.dtype, text);
     coop_bytes_puts(text, ";\n");
     print_settings(text, function);
+    if (primitive->shape.group == GROUP_ROW)
+        row_print_settings(text, plan, index);
     for (size_t i = 0; family->options[i]; i++)
         print_option(text, family->options[i], &primitive->values[i]);
     for (const Param *const *param = family->params; *param; param++)
@@ -195,7 +203,7 @@ static void print_layout(CoopBytes *text, const Plan *plan)
     coop_bytes_puts(text, ">;\n");
 }
 
-static void print_checks(CoopBytes *text, const Function *function, Abi abi)
+static void print_entry(CoopBytes *text, const Function *function, Abi abi)
 {
     const Primitive *primitive = function->primitive;
     if (shape_leaves_over(&primitive->shape)) {
@@ -211,6 +219,14 @@ static void print_checks(CoopBytes *text, const Function *function, Abi abi)
         print_group(text, &primitive->shape);
         coop_bytes_printf(text, "::require_launch<coop_options_%zu>();\n", function->definition);
     }
+}
+
+static void print_checks(CoopBytes *text, const Function *function, Abi abi)
+{
+    const Primitive *primitive = function->primitive;
+    /* A row's threads meet in few of their calls, and those check for themselves. */
+    if (primitive->shape.group != GROUP_ROW && !primitive->family->is_local)
+        print_entry(text, function, abi);
     for (const Param *const *param = primitive->family->params; *param; param++) {
         const Range *range = (*param)->range;
         if (range && primitive_takes(primitive, *param))
@@ -252,7 +268,7 @@ static void print_call(CoopBytes *text, const Function *function)
     else
         coop_bytes_puts(text, primitive->caller_storage ? "storage" : "nullptr");
     for (const Param *const *param = primitive->family->params; *param; param++) {
-        if ((*param)->own_only && !coop_starts_with(code_of(function)->header, "own/"))
+        if ((*param)->own_only && coop_starts_with(code_of(function)->header, "cub/"))
             continue;
         coop_bytes_puts(text, ", ");
         print_argument(text, primitive, *param);
@@ -313,13 +329,15 @@ void source_print_types(CoopBytes *text, const Plan *plan)
     const Bundle *bundle = plan->bundle;
     coop_bytes_puts(text, "namespace {\n");
     if (bundle->count > 0) {
-        const unsigned *block_dim = bundle->members[0].primitive.shape.block_dim;
+        const unsigned *block_dim = plan->functions[0].primitive->shape.block_dim;
         coop_bytes_printf(text, "\nusing coop_block = coop::Block<%u, %u, %u>;\n", block_dim[0], block_dim[1],
                           block_dim[2]);
     }
+    if (bundle->has_rows)
+        row_print_group(text, plan);
     for (size_t i = 0; i < bundle->count; i++)
         if (plan->functions[i].definition == i)
-            print_instance(text, &plan->functions[i], i);
+            print_instance(text, plan, i);
     for (size_t region = 0; region < plan->region_count; region++)
         print_region(text, plan, region);
     coop_bytes_puts(text, "\n} // namespace\n");

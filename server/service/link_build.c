@@ -13,7 +13,8 @@ typedef struct LinkBuild {
     Build *primitives; /* until it is handed to the cache */
     Lookup lookup;
     char *header;
-    CoopRecord *record; /* of the primitives, once they have come */
+    unsigned max_registers; /* with which the block can be launched */
+    CoopRecord *record;     /* of the primitives, once they have come */
     bool submitted;
 } LinkBuild;
 
@@ -70,10 +71,9 @@ static void on_linked(Job *job, const JobResult *result, CoopProblem *problem)
 }
 
 /* The limit is only for kernels that state no bounds of their own. */
-static unsigned register_limit(const Request *request)
+static unsigned register_limit(const Request *request, unsigned launchable)
 {
     enum { NO_LIMIT = 255 };
-    unsigned launchable = bundle_max_registers(request->bundle);
     if (request->link.choices.options.max_registers)
         return request->link.choices.options.max_registers;
     return launchable < NO_LIMIT ? launchable : 0;
@@ -93,7 +93,7 @@ static void write_message(LinkBuild *link)
         .headers = job->spec.toolchain.headers[HEADERS_OF_CALLERS],
         .seed = build_seed(coop_identity_key(&link->build.identity)),
     };
-    settings.options.max_registers = register_limit(request);
+    settings.options.max_registers = register_limit(request, link->max_registers);
     message_put(&job->message, &settings, sizeof settings);
     message_put_text(&job->message, coop_bytes_text(&request->link.choices.expressions));
     link_message_add(&job->message, INPUT_HEADER, COOP_BUNDLE_HEADER, NULL, link->header,
@@ -184,7 +184,7 @@ static CoopDigest build_digest(const LinkBuild *link, const Toolchain *toolchain
     coop_hasher_number(&hasher, toolchain->nvjitlink.major);
     coop_hasher_number(&hasher, toolchain->nvjitlink.minor);
     coop_hasher_bytes(&hasher, &toolchain->linker.contents, sizeof(CoopDigest));
-    coop_hasher_number(&hasher, register_limit(link->build.request));
+    coop_hasher_number(&hasher, register_limit(link->build.request, link->max_registers));
     if (link->build.request->link.with_headers)
         coop_hasher_bytes(&hasher, &toolchain->headers[HEADERS_OF_CALLERS].contents, sizeof(CoopDigest));
     return coop_hasher_finish(&hasher);
@@ -199,8 +199,9 @@ Format link_build_format(const Request *request)
 static bool take_header(LinkBuild *link, CoopRecord *packed, CoopProblem *problem)
 {
     link->record = packed ? coop_record_ref(packed) : NULL;
+    link->max_registers = plan_max_registers(link->primitives->plan);
     if (is_foreign(link))
-        return (link->header = packed_header(packed, problem)) != NULL;
+        return (link->header = packed_header(packed, &link->max_registers, problem)) != NULL;
     if (!(link->header = strdup(plan_header(link->primitives->plan))))
         return coop_fail_memory(problem);
     return true;

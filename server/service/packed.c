@@ -25,9 +25,12 @@ static char *or_out_of_memory(char *text, CoopProblem *problem)
     return text;
 }
 
-char *packed_header(const CoopRecord *record, CoopProblem *problem)
+char *packed_header(const CoopRecord *record, unsigned *max_registers, CoopProblem *problem)
 {
     AUTO_JSON cJSON *manifest = read_manifest(record, problem);
+    const cJSON *registers = coop_json_member(manifest, "max_registers");
+    if (cJSON_IsNumber(registers))
+        *max_registers = (unsigned)registers->valueint;
     if (!manifest)
         return NULL;
     const char *header = coop_json_text(manifest, "header");

@@ -6,7 +6,9 @@
 #include "server/service/request.h"
 
 /* These return a new string, or NULL with the problem. */
-char *packed_header(const CoopRecord *record, CoopProblem *problem);
+/* It sets `max_registers` if the record has that, since another release may have chosen another block for a
+ * row. */
+char *packed_header(const CoopRecord *record, unsigned *max_registers, CoopProblem *problem);
 /* The body of /v1/plan. A pack keeps no source, so that is this release's, under the pack's symbols. */
 char *packed_describe(const CoopRecord *record, const Request *request, Arch arch, CoopProblem *problem);
 

@@ -1,45 +1,48 @@
-/* Layer normalisation, a block to a row. One reduction merges the threads' moments by Welford's rule.
+/* Layer normalisation, on rows of any width. Memory is read once, however many passes there are.
 
-{"block_dim": $THREADS, "items_per_thread": $ITEMS, "dtype": "float32", "primitives": [
-  {"op": "load", "symbol": "load", "memory_dtype": "$DTYPE", "with": ["valid_items", "oob_default"]},
-  {"op": "reduce", "symbol": "row_moments", "dtype": {"size": 12, "align": 4}, "items_per_thread": 1,
-   "operator": {"symbol": "merge"}},
-  {"op": "store", "symbol": "store", "memory_dtype": "$DTYPE", "with": ["valid_items"]}]}
+{"group": "row", "row_length": $LENGTH, "aligned": $ALIGNED, "dtype": "float32", "primitives": [
+  {"op": "this_row", "symbol": "this_row"}, {"op": "open", "symbol": "open_row"},
+  {"op": "load", "symbol": "load", "memory_dtype": "$DTYPE"},
+  {"op": "read", "symbol": "read_tile", "memory_dtype": "$DTYPE"},
+  {"op": "read", "symbol": "read_common", "memory_dtype": "$DTYPE", "common": true},
+  {"op": "load", "symbol": "load_weights", "memory_dtype": "$DTYPE", "common": true},
+  {"op": "load", "symbol": "load_biases", "memory_dtype": "$DTYPE", "common": true},
+  {"op": "sum", "symbol": "row_sum"},
+  {"op": "store", "symbol": "store", "memory_dtype": "$DTYPE"}]}
 */
 #include "shape.h"
 #include <coop.h>
 
-struct Moments {
-    float count, mean, deviations; // the sum of their squares
-};
-
-extern "C" __device__ void merge(const void *left, const void *right, void *result)
-{
-    Moments a = *(const Moments *)left, b = *(const Moments *)right;
-    float count = a.count + b.count, gap = b.mean - a.mean, step = gap * __fdividef(b.count, fmaxf(count, 1));
-    *(Moments *)result = {count, a.mean + step, a.deviations + b.deviations + gap * step * a.count};
-}
-
 extern "C" __global__ void layer_norm(const Element *in, const Element *weights, const Element *biases,
-                                      Element *out, int width, float epsilon)
+                                      Element *out, float epsilon, long long rows, int width)
 {
-    long long row = (long long)blockIdx.x * width;
-    int count = max(0, min(width - int(threadIdx.x) * ITEMS, ITEMS));
-    float x[ITEMS], weight[ITEMS], bias[ITEMS], zero = 0;
-    load(in + row, x, width, &zero);
-    Moments mine = {float(count)}, all;
-    for (float item : x)
-        mine.mean += item;
-    mine.mean /= max(count, 1);
-    for (int i = 0; i < ITEMS; i++)
-        mine.deviations += i < count ? (x[i] - mine.mean) * (x[i] - mine.mean) : 0;
-    row_moments(&mine, &all);
-    float scale = rsqrtf(all.deviations / width + epsilon);
-    load(weights, weight, width, &zero);
-    for (int i = 0; i < ITEMS; i++)
-        x[i] = (x[i] - all.mean) * scale * weight[i];
-    load(biases, bias, width, &zero);
-    for (int i = 0; i < ITEMS; i++)
-        x[i] += bias[i];
-    store(out + row, x, width);
+    coop_row row;
+    coop_held held, held_weights, held_biases;
+    coop_partial partial;
+    float x[COOP_ITEMS], weight[COOP_ITEMS], bias[COOP_ITEMS], total, squares;
+    this_row(&row, rows);
+    open_row(&row, in += row.index * width, width);
+    load(&row, in, &held);
+    load_weights(&row, weights, &held_weights);
+    load_biases(&row, biases, &held_biases);
+    COOP_EACH_TILE(tile, row) {
+        read_tile(&row, &held, tile, x);
+        row_sum(&row, tile, x, &partial, &total);
+    }
+    float mean = total / width;
+    COOP_EACH_TILE(tile, row) {
+        read_tile(&row, &held, tile, x);
+        for (float &item : x)
+            item = (item - mean) * (item - mean);
+        row_sum(&row, tile, x, &partial, &squares);
+    }
+    float scale = rsqrtf(squares / width + epsilon);
+    COOP_EACH_TILE(tile, row) {
+        read_tile(&row, &held, tile, x);
+        read_common(&row, &held_weights, tile, weight);
+        read_common(&row, &held_biases, tile, bias);
+        for (int i = 0; i < COOP_ITEMS; i++)
+            x[i] = (x[i] - mean) * scale * weight[i] + bias[i];
+        store(&row, out + row.index * width, tile, x);
+    }
 }

@@ -1,25 +1,40 @@
-/* RMSNorm, a block to a row.
+/* RMSNorm, on rows of any width.
 
-{"block_dim": $THREADS, "items_per_thread": $ITEMS, "dtype": "float32", "primitives": [
-  {"op": "load", "symbol": "load", "memory_dtype": "$DTYPE", "with": ["valid_items", "oob_default"]},
+{"group": "row", "row_length": $LENGTH, "aligned": $ALIGNED, "dtype": "float32", "primitives": [
+  {"op": "this_row", "symbol": "this_row"}, {"op": "open", "symbol": "open_row"},
+  {"op": "load", "symbol": "load", "memory_dtype": "$DTYPE"},
+  {"op": "read", "symbol": "read_tile", "memory_dtype": "$DTYPE"},
+  {"op": "read", "symbol": "read_common", "memory_dtype": "$DTYPE", "common": true},
+  {"op": "load", "symbol": "load_weights", "memory_dtype": "$DTYPE", "common": true},
   {"op": "sum", "symbol": "row_sum"},
-  {"op": "store", "symbol": "store", "memory_dtype": "$DTYPE", "with": ["valid_items"]}]}
+  {"op": "store", "symbol": "store", "memory_dtype": "$DTYPE"}]}
 */
 #include "shape.h"
 #include <coop.h>
 
-extern "C" __global__ void rms_norm(const Element *in, const Element *weights, Element *out, int width,
-                                    float epsilon)
+extern "C" __global__ void rms_norm(const Element *in, const Element *weights, Element *out, float epsilon,
+                                    long long rows, int width)
 {
-    long long row = (long long)blockIdx.x * width;
-    float x[ITEMS], squares[ITEMS], weight[ITEMS], zero = 0, total;
-    load(in + row, x, width, &zero);
-    for (int i = 0; i < ITEMS; i++)
-        squares[i] = x[i] * x[i];
-    row_sum(squares, &total);
-    float scale = rsqrtf(total / width + epsilon);
-    load(weights, weight, width, &zero);
-    for (int i = 0; i < ITEMS; i++)
-        x[i] *= scale * weight[i];
-    store(out + row, x, width);
+    coop_row row;
+    coop_held held, held_weights;
+    coop_partial partial;
+    float x[COOP_ITEMS], weight[COOP_ITEMS], squares;
+    this_row(&row, rows);
+    open_row(&row, in += row.index * width, width);
+    load(&row, in, &held);
+    load_weights(&row, weights, &held_weights);
+    COOP_EACH_TILE(tile, row) {
+        read_tile(&row, &held, tile, x);
+        for (float &item : x)
+            item *= item;
+        row_sum(&row, tile, x, &partial, &squares);
+    }
+    float scale = rsqrtf(squares / width + epsilon);
+    COOP_EACH_TILE(tile, row) {
+        read_tile(&row, &held, tile, x);
+        read_common(&row, &held_weights, tile, weight);
+        for (int i = 0; i < COOP_ITEMS; i++)
+            x[i] = x[i] * scale * weight[i];
+        store(&row, out + row.index * width, tile, x);
+    }
 }

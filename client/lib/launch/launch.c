@@ -4,6 +4,7 @@
 #include "client/lib/launch/kernel.h"
 #include "client/lib/launch/packing.h"
 
+#include <inttypes.h>
 #include <limits.h>
 
 enum { ATTRIBUTE_COOPERATIVE = 2, ATTRIBUTE_CLUSTER = 4, FUNCTION_LARGE_CLUSTERS = 14, EVENT_UNTIMED = 2 };
@@ -41,14 +42,29 @@ static CoopError *settle_shape(const Signature *signature, const char *what, con
                      given[2]);
 }
 
+static CoopError *grid_for_rows(const CoopKernelInfo *info, const CoopLaunch *launch, unsigned grid[3])
+{
+    if (!info->rows_per_block)
+        return error_argument("%s does not work on rows, so the launch must give a grid", info->name);
+    if (launch->grid[0])
+        return error_argument("%s: the launch gives both rows and a grid; leave the grid out", info->name);
+    int64_t blocks = info->cluster_dim[0] ? info->cluster_dim[0] : 1;
+    if (launch->rows < 0 || (launch->rows - 1) / info->rows_per_block >= INT_MAX / blocks)
+        return error_launch("%s: no grid holds %" PRId64 " rows", info->name, launch->rows);
+    grid[0] = (unsigned)(((launch->rows - 1) / info->rows_per_block + 1) * blocks);
+    grid[1] = grid[2] = 1;
+    return NULL;
+}
+
 static CoopError *configure(Launching *launching, const CoopLaunch *launch)
 {
     static const unsigned any[3] = {0};
     const Signature *signature = launching->signature;
     const CoopKernelInfo *info = &signature->info;
     CoopLaunchConfig *config = &launching->config;
-    CoopError *error =
-        launch->grid[0] ? settle_shape(signature, "grid", launch->grid, any, config->grid) : NULL;
+    CoopError *error = launch->rows      ? grid_for_rows(info, launch, config->grid)
+                       : launch->grid[0] ? settle_shape(signature, "grid", launch->grid, any, config->grid)
+                                         : NULL;
     if (error || (error = settle_shape(signature, "block", launch->block, info->block_dim, config->block)) ||
         (error = settle_shape(signature, "cluster", launch->cluster, info->cluster_dim, launching->cluster)))
         return error;
@@ -266,5 +282,5 @@ CoopStatus coop_launch(CoopKernel *kernel, const CoopLaunch *launch, const CoopA
     CoopError *failure = configure(&launching, launch);
     if (!failure)
         failure = pack_arguments(kernel->signature, arguments, count, launching.slots, launching.pointers);
-    return error_deliver(failure || launch->grid[0] == 0 ? failure : run(&launching), error);
+    return error_deliver(failure || launching.config.grid[0] == 0 ? failure : run(&launching), error);
 }

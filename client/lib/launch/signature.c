@@ -66,6 +66,7 @@ static void read_shape(const cJSON *list, unsigned shape[3])
 bool signature_read(const cJSON *manifest, const cJSON *json, Signature *signature)
 {
     int64_t dynamic = manifest_count(json, "dynamic_shared_bytes");
+    int64_t rows = manifest_count(json, "rows_per_block");
     int64_t carveout = manifest_count(json, "carveout");
     const cJSON *params = manifest_list(json, "params");
     *signature = (Signature){
@@ -73,7 +74,7 @@ bool signature_read(const cJSON *manifest, const cJSON *json, Signature *signatu
                  .registers = manifest_count(json, "registers"),
                  .local_bytes = manifest_count(json, "local_bytes"),
                  .shared_bytes = manifest_count(json, "shared_bytes"),
-                 .dynamic_shared_bytes = dynamic > 0 ? dynamic : 0},
+                 .dynamic_shared_bytes = dynamic > 0 ? dynamic : 0, .rows_per_block = rows > 0 ? rows : 0},
         .params = manifest_room_for(params, sizeof(Param)),
         .is_cooperative = flag_of(manifest, "cooperative"),
         .needs_dynamic_shared = flag_of(json, "needs_dynamic_shared"),

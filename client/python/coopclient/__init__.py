@@ -8,13 +8,14 @@
 The helpers for other frontends are `coopclient.cuda_core`, `.cupy`, `.cutlass` and `.torch`.
 """
 
-from . import _collectives
+from . import _collectives, _math
 from ._artifact import Artifact, Function, Param, Storage
 from ._client import Client, compile, default_client, link, plan, set_default_client
 from ._collectives import *  # noqa: F403
 from ._declared import Primitive, declare, state_bytes
 from ._descriptors import (
     Hierarchy,
+    RowGroup,
     StatefulFunction,
     TempStorage,
     ThreadData,
@@ -22,6 +23,7 @@ from ._descriptors import (
     this_block,
     this_cluster,
     this_grid,
+    this_row,
     this_thread,
     this_warp,
 )
@@ -30,6 +32,7 @@ from ._errors import CompileError, Error, KernelWarning, RequestError, Toolchain
 from ._frontends import register, register_imported
 from ._launch.code import last_trap
 from ._library import get_include
+from ._math import *  # noqa: F403
 from ._numba.jit import Kernel, jit
 from ._request import Input
 from ._version import __version__
@@ -47,6 +50,7 @@ __all__ = [
     "Param",
     "Primitive",
     "RequestError",
+    "RowGroup",
     "StatefulFunction",
     "Storage",
     "TempStorage",
@@ -72,10 +76,12 @@ __all__ = [
     "this_block",
     "this_cluster",
     "this_grid",
+    "this_row",
     "this_thread",
     "this_warp",
 ]
 __all__ += _collectives.__all__
+__all__ += _math.__all__
 
 ThreadHierarchy = Hierarchy
 

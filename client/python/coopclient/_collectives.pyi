@@ -60,6 +60,7 @@ def load(
     addressing: str | None = None,
     items_per_thread: int | None = None,
     dtype: Any = None,
+    per_row: bool | None = None,
     temp_storage: TempStorage | None = None,
     implementation: str | None = None,
     checks: str | None = None,
@@ -77,6 +78,7 @@ def load(
     addressing: Whether the pointer is to the tiles of all the block's groups, or to this group's own.
     items_per_thread: How many items to make, in place of items.
     dtype: Their type; by default the source's.
+    per_row: On a row: whether the source has one value a row; by default its shape tells.
     temp_storage: Scratch that the kernel manages.
     implementation: auto, or cub.
     checks: trap, or explain, which prints a value that is out of range.
@@ -121,6 +123,7 @@ def reduce(
     broadcast: bool | None = None,
     algorithm: str | None = None,
     dtype: Any = None,
+    commutative: bool | None = None,
     temp_storage: TempStorage | None = None,
     implementation: str | None = None,
     checks: str | None = None,
@@ -134,6 +137,7 @@ def reduce(
     broadcast: Whether every thread gets the result, or only rank 0.
     algorithm: How a block combines its threads.
     dtype: The type in which items are combined, and returned; by default one that holds them.
+    commutative: On a row: whether your operator may meet the items in any order.
     temp_storage: Scratch that the kernel manages.
     implementation: auto, or cub.
     checks: trap, or explain, which prints a value that is out of range.
@@ -148,6 +152,7 @@ def sum(
     broadcast: bool | None = None,
     algorithm: str | None = None,
     dtype: Any = None,
+    commutative: bool | None = None,
     temp_storage: TempStorage | None = None,
     implementation: str | None = None,
     checks: str | None = None,
@@ -159,6 +164,7 @@ def sum(
     broadcast: Whether every thread gets the result, or only rank 0.
     algorithm: How a block combines its threads.
     dtype: The type in which items are combined, and returned; by default one that holds them.
+    commutative: On a row: whether your operator may meet the items in any order.
     temp_storage: Scratch that the kernel manages.
     implementation: auto, or cub.
     checks: trap, or explain, which prints a value that is out of range.

@@ -208,6 +208,43 @@ def this_grid(*, block_dim: int | Sequence[int] | None = None) -> ThreadGroup:
     return _group("grid", None, block_dim)
 
 
+@dataclass(frozen=True)
+class RowGroup(ThreadGroup):
+    """The threads that work on one row. coopd chooses how many they are, and all run the whole kernel."""
+
+    kind: str = "row"
+
+    @property
+    def index(self) -> Any:
+        """Which row it is, counting through all of the array's other axes."""
+        return tracer("RowGroup.index").row_member("index")
+
+    @property
+    def length(self) -> Any:
+        """How many items it has."""
+        return tracer("RowGroup.length").row_member("length")
+
+    def columns(self) -> Any:
+        """A row of each item's place in it, as `int32`."""
+        return tracer("RowGroup.columns").row_member("columns")
+
+    def rank(self, level: str = "thread") -> Any:
+        """This thread's place among the row's, for what only one of them is to do."""
+        return tracer("RowGroup.rank").row_member("rank")
+
+    def _query(self, method: str, **options: Any) -> Any:
+        raise RequestError(f"a row has index, length, columns() and rank(), and no {method}()", "bad_argument")
+
+
+def this_row(array: Any, length: Any = None) -> RowGroup:
+    """One row of `array`, which is its last axis. `length` is an array of one length a row.
+
+    The kernel is then launched with no grid and no block.
+    """
+    found: RowGroup = tracer("this_row").this_row(array, length)
+    return found
+
+
 class ThreadData:
     """An array of `items_per_thread` items, private to each thread and not initialised.
 

@@ -35,6 +35,12 @@ class MlirCode(Code):
     def allocate(self, size: int, alignment: int) -> Pointer:
         return self.allocate_type(self.ir.Type.parse(f"!llvm.array<{size} x i8>"), alignment)
 
+    def keep_pointer(self, room: Pointer, pointer: Pointer) -> None:
+        self.llvm.store(pointer, room)
+
+    def kept_pointer(self, room: Pointer) -> Pointer:
+        return self.llvm.load(self.pointer, room)
+
     def offset(self, pointer: Pointer, distance: Any) -> Pointer:
         byte = self.ir.IntegerType.get_signless(8)
         return self.llvm.getelementptr(self.pointer, pointer, [distance], [_DYNAMIC_INDEX], byte, None)

@@ -31,6 +31,10 @@ class Kernel:
     def __getitem__(self, settings: tuple[Any, ...]) -> Launch:
         return self._launchable[settings]
 
+    def rows(self, count: int, stream: Any = None) -> Launch:
+        """For C++ that works on rows, in place of a grid and a block."""
+        return self._launchable._on_rows(count, stream)
+
     def __call__(self, grid: Size, block: Size, args: Sequence[Any], shared_mem: int = 0) -> None:
         self._launchable[grid, block, 0, shared_mem](*args)
 

@@ -1,6 +1,7 @@
-"""The gallery in Numba. A block takes a row of up to its threads x `n` items, unless a kernel says otherwise.
+"""The gallery in Numba. The first five work on rows of any width, and are called with no grid and no block.
 
-Numba computes Python's numbers in 64 bits, so constants are wrapped in float32 and int32.
+The others work on tiles, of their threads x `n` items. There Numba computes Python's numbers in 64 bits, so
+constants are wrapped in float32 and int32.
 """
 
 from typing import NamedTuple
@@ -14,67 +15,43 @@ block = coop.this_block()
 
 
 @coop.jit
-def softmax(source, out, n):
-    row, width = cuda.blockIdx.x, source.shape[1]
-    x = coop.ThreadData(n, float32)
-    coop.load(block, source[row], x, valid_items=width, oob_default=-inf)
-    top = coop.reduce(block, x, binary_op="max")
-    for i in range(n):
-        x[i] = cuda.libdevice.fast_expf(x[i] - top)
-    scale = float32(1) / coop.sum(block, x)
-    for i in range(n):
-        x[i] *= scale
-    coop.store(block, out[row], x, valid_items=width)
+def softmax(source, out):
+    row = coop.this_row(source)
+    x = coop.load(row, source)
+    e = coop.exp(x - coop.reduce(row, x, binary_op="max"))
+    coop.store(row, out, e / coop.sum(row, e))
 
 
 @coop.jit
-def rms_norm(source, weights, out, epsilon, n):
-    row, width = cuda.blockIdx.x, source.shape[1]
-    x, weight, squares = coop.ThreadData(n, float32), coop.ThreadData(n, float32), coop.ThreadData(n)
-    coop.load(block, source[row], x, valid_items=width, oob_default=0)
-    for i in range(n):
-        squares[i] = x[i] * x[i]
-    scale = cuda.libdevice.rsqrtf(coop.sum(block, squares) / float32(width) + float32(epsilon))
-    coop.load(block, weights, weight, valid_items=width, oob_default=0)
-    for i in range(n):
-        x[i] *= scale * weight[i]
-    coop.store(block, out[row], x, valid_items=width)
-
-
-def merge_moments(a, b):
-    """Welford's rule, on (count, mean, sum of squared deviations)."""
-    count, gap = a[0] + b[0], b[1] - a[1]
-    step = gap * cuda.libdevice.fast_fdividef(b[0], max(count, float32(1)))
-    return count, a[1] + step, a[2] + b[2] + gap * step * a[0]
+def rms_norm(source, weights, out, epsilon):
+    row = coop.this_row(source)
+    x, weight = coop.load(row, source), coop.load(row, weights)
+    scale = coop.rsqrt(coop.sum(row, x * x) / row.length + epsilon)
+    coop.store(row, out, x * scale * weight)
 
 
 @coop.jit
-def layer_norm(source, weights, biases, out, epsilon, n):
-    row, width = cuda.blockIdx.x, source.shape[1]
-    x, other = coop.ThreadData(n, float32), coop.ThreadData(n, float32)
-    coop.load(block, source[row], x, valid_items=width, oob_default=0)
-    count = int32(max(0, min(width - block.rank() * n, n)))
-    mean, deviations = coop.sum(coop.this_thread(), x) / float32(max(count, int32(1))), float32(0)
-    for i in range(n):
-        deviations += (x[i] - mean) * (x[i] - mean) if i < count else float32(0)
-    _, mean, deviations = coop.reduce(block, (float32(count), mean, deviations), binary_op=merge_moments)
-    scale = cuda.libdevice.rsqrtf(deviations / float32(width) + float32(epsilon))
-    coop.load(block, weights, other, valid_items=width, oob_default=0)
-    for i in range(n):
-        x[i] = (x[i] - mean) * scale * other[i]
-    coop.load(block, biases, other, valid_items=width, oob_default=0)
-    for i in range(n):
-        x[i] += other[i]
-    coop.store(block, out[row], x, valid_items=width)
+def layer_norm(source, weights, biases, out, epsilon):
+    row = coop.this_row(source)
+    x, weight, bias = coop.load(row, source), coop.load(row, weights), coop.load(row, biases)
+    x = x - coop.sum(row, x) / row.length
+    scale = coop.rsqrt(coop.sum(row, x * x) / row.length + epsilon)
+    coop.store(row, out, x * scale * weight + bias)
 
 
 @coop.jit
-def argmax(source, out, n):
-    row, x = cuda.blockIdx.x, coop.ThreadData(n, float32)
-    coop.load(block, source[row], x, valid_items=source.shape[1], oob_default=-inf)
-    place = coop.argmax(block, x)
-    if block.rank() == 0:
-        out[row] = place
+def argmax(source, out):
+    row = coop.this_row(source)
+    coop.store(row, out, coop.argmax(row, coop.load(row, source)))
+
+
+@coop.jit
+def recurrence(factors, terms, out):
+    """h[t] = a[t] h[t - 1] + b[t] along each row."""
+    row = coop.this_row(factors)
+    steps = coop.load(row, factors), coop.load(row, terms)
+    _, h = coop.inclusive_scan(row, steps, scan_op=lambda f, g: (f[0] * g[0], f[1] * g[0] + g[1]))
+    coop.store(row, out, h)
 
 
 @coop.jit
@@ -142,23 +119,6 @@ def sort_rows(source, out, indices, n):
     keys, places = coop.sort_pairs(block, keys, places, valid_items=width)
     coop.store(block, out[row], keys, valid_items=width)
     coop.store(block, indices[row], places, valid_items=width)
-
-
-@coop.jit
-def recurrence(factors, terms, out, n, reverse):
-    """h[t] = a[t] h[t - 1] + b[t] along each row, or from its end."""
-    row, width = cuda.blockIdx.x, out.shape[1]
-    a, b, steps = coop.ThreadData(n), coop.ThreadData(n), coop.ThreadData(n)
-    coop.load(block, factors[row], a, valid_items=width, oob_default=0)
-    coop.load(block, terms[row], b, valid_items=width, oob_default=0)
-    for i in range(n):
-        steps[i] = a[i], b[i]
-    steps = coop.inclusive_scan(
-        block, steps, scan_op=lambda f, g: (f[0] * g[0], f[1] * g[0] + g[1]), reverse=reverse
-    )
-    for i in range(n):
-        b[i] = steps[i][1]
-    coop.store(block, out[row], b, valid_items=width)
 
 
 @cuda.jit(device=True)

@@ -83,6 +83,19 @@ bool array_from_interface(const ArrayReading *reading, PyObject *object, PyObjec
 /* Takes `object`, which may be NULL after a failure. Returns it, borrowed. */
 PyObject *arguments_keep(Arguments *arguments, PyObject *object);
 
+/* ---- rows.c ---- */
+
+/* How an array's rows, which are its last axis, lie in memory. */
+typedef enum RowFact { ROWS_DENSE = 1, ROWS_ALIGNED = 2, ROWS_COMMON = 4 } RowFact;
+
+RowFact rows_facts(const CoopArgument *array);
+int64_t rows_count(const CoopArgument *array);
+/* What a kernel is compiled for, in place of the length and the count. A count of 0 stands for many. */
+int64_t rows_length_class(const CoopArgument *array);
+int64_t rows_count_class(const CoopArgument *array);
+/* Appends all that decides how an array's shape fits that of the `lead`, which this_row was given. */
+void rows_add_to_key(CoopBytes *key, const CoopArgument *array, const CoopArgument *lead);
+
 /* ---- launcher.c ---- */
 
 /* Adds the type Launcher to the module. */

@@ -1,5 +1,6 @@
 /* Launcher(owner, arity, is_generic)[grid, block, stream, shared, cluster] is a Launch, which is called with
- * the kernel's arguments. The owner is a coopclient._launch.kernel.Launchable, whose methods do what is rare.
+ * the kernel's arguments. So is its on_rows(rows, stream), where a count of None is that of the lead's. The
+ * owner is a coopclient._launch.kernel.Launchable, whose methods do what is rare.
  */
 #include "client/python/extension/extension.h"
 
@@ -12,7 +13,9 @@ typedef struct Launcher {
     Py_ssize_t arity; /* of a generic one; any other count of arguments goes through owner._bind */
     int is_generic;   /* it is compiled for its arguments' types and its block, and not only for its GPU */
     PyObject *forms;  /* by key: a CoopKernel's address, its form, and None or what to call after a launch */
-    PyObject *constants; /* bytes: at each position, whether an integer there is compiled in */
+    PyObject *constants; /* bytes: at each position, whether an integer there, or how an array lies, is
+                            compiled in */
+    Py_ssize_t lead;     /* the position of the array whose rows it works on, or -1 */
     PyObject *last;      /* the entry of `forms` that was used last */
 } Launcher;
 
@@ -20,6 +23,7 @@ typedef struct Launch {
     PyObject ob_base;
     Launcher *launcher;
     CoopLaunch launch;
+    bool follows_lead;
     PyObject *stream; /* so that it outlives the launch */
 } Launch;
 
@@ -106,18 +110,47 @@ static bool read_settings(PyObject *settings, CoopLaunch *launch)
     return !cluster || read_threads(cluster, "cluster", launch->cluster);
 }
 
+static PyObject *new_launch(PyObject *launcher, const CoopLaunch *launch, PyObject *stream, bool follows_lead)
+{
+    Launch *made = (Launch *)PyType_GenericAlloc((PyTypeObject *)launch_type, 0);
+    if (!made)
+        return NULL;
+    made->launcher = (Launcher *)Py_NewRef(launcher);
+    made->launch = *launch;
+    made->follows_lead = follows_lead;
+    made->stream = Py_XNewRef(stream);
+    return (PyObject *)made;
+}
+
 static PyObject *configure(PyObject *self, PyObject *settings)
 {
     CoopLaunch launch = {0};
-    Launch *made = read_settings(settings, &launch)
-                       ? (Launch *)PyType_GenericAlloc((PyTypeObject *)launch_type, 0)
-                       : NULL;
-    if (!made)
+    return read_settings(settings, &launch) ? new_launch(self, &launch, setting_at(settings, 2), false)
+                                            : NULL;
+}
+
+static PyObject *on_rows(PyObject *self, PyObject *settings)
+{
+    CoopLaunch launch = {0};
+    PyObject *rows = setting_at(settings, 0);
+    PyObject *stream = setting_at(settings, 1);
+    if (rows && (launch.rows = PyLong_AsLongLong(rows)) < 0) {
+        PyErr_Clear();
+        refuse("the rows: expected an integer of 0 or more, got %R", rows);
         return NULL;
-    made->launcher = (Launcher *)Py_NewRef(self);
-    made->launch = launch;
-    made->stream = Py_XNewRef(setting_at(settings, 2));
-    return (PyObject *)made;
+    }
+    return !stream || read_stream(stream, &launch.stream) ? new_launch(self, &launch, stream, !rows) : NULL;
+}
+
+/* NULL until a compile has shown which it is, and where that is no array. */
+static const CoopArgument *find_lead(const Launch *launch, const Arguments *arguments)
+{
+    const CoopArgument *all = (const CoopArgument *)arguments->all.data;
+    const Extra *extras = (const Extra *)arguments->extras.data;
+    for (int i = 0; launch->follows_lead && i < arguments->count; i++)
+        if (extras[i].position == launch->launcher->lead)
+            return all[i].kind >= COOP_ARGUMENT_ARRAY ? &all[i] : NULL;
+    return NULL;
 }
 
 static PyObject *make_key(const Launch *launch, Arguments *arguments, int device)
@@ -134,9 +167,16 @@ static PyObject *make_key(const Launch *launch, Arguments *arguments, int device
     const Extra *extras = (const Extra *)arguments->extras.data;
     const char *is_constant = PyBytes_AsString(launcher->constants);
     Py_ssize_t known = PyBytes_Size(launcher->constants);
-    for (int i = 0; i < arguments->count && extras[i].position < known; i++)
-        if (is_constant[extras[i].position])
-            coop_bytes_append(key, (int64_t[]){i, all[i].integer}, sizeof(int64_t[2]));
+    const CoopArgument *lead = find_lead(launch, arguments);
+    for (int i = 0; i < arguments->count && extras[i].position < known; i++) {
+        if (!is_constant[extras[i].position])
+            continue;
+        bool is_array = all[i].kind >= COOP_ARGUMENT_ARRAY;
+        int64_t value = is_array ? rows_facts(&all[i]) & ROWS_ALIGNED : all[i].integer;
+        coop_bytes_append(key, (int64_t[]){i, value}, sizeof(int64_t[2]));
+        if (is_array && lead)
+            rows_add_to_key(key, &all[i], lead);
+    }
     PyObject *made =
         key->failed ? PyErr_NoMemory() : PyBytes_FromStringAndSize(key->data, (Py_ssize_t)key->size);
     key->size = typed;
@@ -200,6 +240,9 @@ static bool report_writes(const CoopKernel *kernel, const Arguments *arguments)
 static bool run(const Launch *self, PyObject *entry, Arguments *arguments)
 {
     CoopLaunch launch = self->launch;
+    const CoopArgument *lead = find_lead(self, arguments);
+    if (lead)
+        launch.rows = rows_count(lead);
     if (!settle_streams(self->launcher, arguments, &launch))
         return false;
     CoopKernel *kernel = PyLong_AsVoidPtr(PyTuple_GetItem(entry, 0));
@@ -245,8 +288,8 @@ static PyObject *carry_out(const Launch *launch, PyObject *positional, PyObject 
 static PyObject *call(PyObject *self, PyObject *positional, PyObject *named)
 {
     const Launch *launch = (const Launch *)self;
-    AUTO_OBJECT PyObject *entry =
-        launch->launch.grid[0] ? carry_out(launch, positional, named, true) : Py_NewRef(Py_None);
+    bool has_work = launch->launch.grid[0] || launch->launch.rows || launch->follows_lead;
+    AUTO_OBJECT PyObject *entry = has_work ? carry_out(launch, positional, named, true) : Py_NewRef(Py_None);
     return entry ? Py_NewRef(Py_None) : NULL;
 }
 
@@ -265,6 +308,7 @@ static PyObject *new_launcher(PyTypeObject *type, PyObject *positional, PyObject
     if (!made || !PyArg_ParseTuple(positional, "Onp", &owner, &launcher->arity, &launcher->is_generic))
         return NULL;
     launcher->owner = Py_NewRef(owner);
+    launcher->lead = -1;
     launcher->last = Py_NewRef(Py_None);
     launcher->forms = PyDict_New();
     launcher->constants = PyBytes_FromString("");
@@ -317,6 +361,7 @@ bool launcher_add_types(PyObject *module)
 {
     static PyMemberDef members[] = {
         {"constants", T_OBJECT_EX, offsetof(Launcher, constants), 0, NULL},
+        {"lead", T_PYSSIZET, offsetof(Launcher, lead), 0, NULL},
         {"last", T_OBJECT_EX, offsetof(Launcher, last), READONLY, NULL},
         {0},
     };
@@ -325,9 +370,17 @@ bool launcher_add_types(PyObject *module)
          "Compiles or fetches what a launch on these arguments would run, and returns its Artifact."},
         {0},
     };
-    PyType_Slot launcher[] = {{Py_tp_new, new_launcher},      {Py_mp_subscript, configure},
-                              {Py_tp_members, members},       {Py_tp_traverse, visit_launcher},
-                              {Py_tp_dealloc, free_launcher}, {0}};
+    static PyMethodDef launcher_methods[] = {
+        {"on_rows", on_rows, METH_VARARGS, "A launch with no grid and no block."},
+        {0},
+    };
+    PyType_Slot launcher[] = {{Py_tp_methods, launcher_methods},
+                              {Py_tp_new, new_launcher},
+                              {Py_mp_subscript, configure},
+                              {Py_tp_members, members},
+                              {Py_tp_traverse, visit_launcher},
+                              {Py_tp_dealloc, free_launcher},
+                              {0}};
     PyType_Slot launch[] = {{Py_tp_call, call},
                             {Py_tp_methods, methods},
                             {Py_tp_traverse, visit_launch},

@@ -53,6 +53,28 @@ static PyObject *describe(PyObject *module, PyObject *object)
                          (Py_ssize_t)(extra->layout != 0), argument->is_read_only, extra->is_aligned);
 }
 
+static PyObject *describe_rows(PyObject *module, PyObject *object)
+{
+    (void)module;
+    AUTO_OBJECT PyObject *alone = PyTuple_Pack(1, object);
+    AUTO_ARGUMENTS Arguments arguments = {0};
+    if (!alone || !arguments_read(&arguments, alone))
+        return NULL;
+    const CoopArgument *array = (const CoopArgument *)arguments.all.data;
+    if (arguments.count != 1 || array->kind < COOP_ARGUMENT_ARRAY)
+        return Py_NewRef(Py_None);
+    AUTO_OBJECT PyObject *shape = PyTuple_New(array->rank);
+    for (int axis = 0; shape && axis < array->rank; axis++) {
+        PyObject *extent = PyLong_FromLongLong(array->shape[axis]);
+        if (!extent || PyTuple_SetItem(shape, axis, extent) != 0)
+            return NULL;
+    }
+    RowFact facts = rows_facts(array);
+    return Py_BuildValue("OiiiLL", shape, !!(facts & ROWS_DENSE), !!(facts & ROWS_ALIGNED),
+                         !!(facts & ROWS_COMMON), (long long)rows_length_class(array),
+                         (long long)rows_count_class(array));
+}
+
 PyMODINIT_FUNC PyInit__extension(void);
 
 PyMODINIT_FUNC PyInit__extension(void)
@@ -61,6 +83,7 @@ PyMODINIT_FUNC PyInit__extension(void)
         {"bind", bind, METH_VARARGS, "Takes the hooks, and the addresses of libcoopclient's functions."},
         {"describe", describe, METH_O,
          "An argument's kind, dtype, rank and layout, and whether it is read-only and aligned."},
+        {"describe_rows", describe_rows, METH_O, "An array's coopclient._core.rows.fits.Rows, as a tuple."},
         {0},
     };
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_extension", .m_size = -1, .m_methods = methods};

@@ -21,7 +21,7 @@ typedef struct Agreement {
 
 typedef struct Kernel {
     PtxFunction code;
-    Agreement block, cluster;
+    Agreement block, cluster, rows;
     cJSON *params;
 } Kernel;
 
@@ -140,6 +140,7 @@ static void read_marks(Listing *listing, Kernel *kernel, const PtxFunction *code
 {
     agree(&kernel->block, code, PTX_BLOCK_MARK);
     agree(&kernel->cluster, code, PTX_CLUSTER_MARK);
+    agree(&kernel->rows, code, PTX_ROWS_MARK);
     for (const char *next = code->body; (next = ptx_after(next, code->end, PTX_STATE_MARK));) {
         int place = ptx_parameter_behind(code, next);
         if (call && place >= 0)
@@ -204,6 +205,10 @@ static void add_kernel(Listing *listing, cJSON *list, const PtxFunction *code, c
     read_calls(listing, &kernel);
     add_shape(json, object, "block_dim", &kernel.block);
     add_shape(json, object, "cluster_dim", &kernel.cluster);
+    if (kernel.rows.shape.x && !kernel.rows.is_broken) {
+        coop_json_number(json, object, "rows_per_block", (double)kernel.rows.shape.x);
+        coop_json_number(json, object, "dynamic_shared_bytes", (double)kernel.rows.shape.y);
+    }
     add_usage(json, object, listing->sources->cubin, symbol);
 }
 

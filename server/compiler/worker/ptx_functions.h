@@ -6,6 +6,7 @@
 /* Each is a comment that device code writes, followed by a shape or a register. */
 #define PTX_BLOCK_MARK "// coopd block "
 #define PTX_CLUSTER_MARK "// coopd cluster "
+#define PTX_ROWS_MARK "// coopd rows " /* the rows of a block, and its dynamic shared bytes */
 #define PTX_STATE_MARK "// coopd state "
 
 /* It points into the PTX. */

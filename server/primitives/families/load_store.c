@@ -75,6 +75,11 @@ static const DeviceCode *store_variant(const Primitive *primitive)
 
 static bool check(const Primitive *primitive, CoopProblem *problem)
 {
+    if (primitive->shape.aligned &&
+        primitive_tile(primitive) * primitive_memory_dtype(primitive).size % 16 != 0)
+        return primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "aligned",
+                                "a tile of %u items of %u bytes is not whole vectors of 16",
+                                primitive_tile(primitive), primitive_memory_dtype(primitive).size);
     if (!converts(primitive) || primitive->shape.dtype.kind != KIND_OPAQUE)
         return true;
     return primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "memory_dtype",
@@ -89,6 +94,7 @@ const Family load_family = {
     .own = {"own/load_store.cuh", "own::Load"},
     .cub = {"cub/load_store.cuh", "Load"},
     .variant = load_variant,
+    .takes_aligned = true,
     .options = {&algorithm, &memory_dtype, &addressing},
     .params = {&source, &loaded, &param_valid_items, &oob_default, &offset, &stride},
     .check = check,
@@ -102,6 +108,7 @@ const Family store_family = {
     .own = {"own/load_store.cuh", "own::Store"},
     .cub = {"cub/load_store.cuh", "Store"},
     .variant = store_variant,
+    .takes_aligned = true,
     .options = {&algorithm, &memory_dtype, &addressing},
     .params = {&destination, &param_items, &param_valid_items, &offset, &stride},
     .check = check,

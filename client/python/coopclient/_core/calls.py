@@ -8,7 +8,7 @@ from .._descriptors import TempStorage
 from .bounds import hold_state
 from .code import Code, Integer, Pointer
 from .steps import Use
-from .values import BOOL, INT32, INT64, Dtype, Items, Memory, Misuse, Type, Value, converts
+from .values import BOOL, INT32, INT64, Dtype, Items, Memory, Misuse, Row, Type, Value, converts
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class Invocation:
     operators: dict[str, Use] = field(default_factory=dict)
     symbols: dict[str, str] = field(default_factory=dict)
     declared: Any = None  # the Primitive, if it is compiled already
+    is_own: bool = False  # it needs a function of its own, though another call has an equal request
 
     @property
     def captured(self) -> list[str]:
@@ -75,15 +76,19 @@ class Invocation:
         for slot in self.slots:
             if slot.blank:
                 code.fill(operands[slot.name], slot.blank)
-        stashed = [values[name] for name in self.captured]
-        for name, use in self.operators.items():
-            self._define(code, self.symbols[name], use, stashed)
-        code.call(self, [*operands.values(), *([code.stash(stashed)] if stashed else [])])
+        code.call(self, [*operands.values(), *self.define_operators(code, values)])
         for slot in self.slots:
             if slot.role == "output" and values[slot.name].dtype != slot.dtype:
                 given = values[slot.name]
                 _move(code, code.address(given), given.dtype, operands[slot.name], slot.dtype, given.count)
         return {slot.name: _publish(code, slot, operands[slot.name]) for slot in self.slots if slot.returned}
+
+    def define_operators(self, code: Code, values: Mapping[str, Value]) -> list[Pointer]:
+        """Returns their state, if they have any."""
+        stashed = [values[name] for name in self.captured]
+        for name, use in self.operators.items():
+            self._define(code, self.symbols[name], use, stashed)
+        return [code.stash(stashed)] if stashed else []
 
     def _define(self, code: Code, symbol: str, use: Use, stashed: list[Value]) -> None:
         def body(inner: Code, pointers: list[Pointer]) -> None:
@@ -132,7 +137,7 @@ def check_own(name: str, given: Type) -> None:
             f"{name} must be a coop.ThreadData or a whole local array, with the same number of items on "
             f"every path, but is {given}"
         )
-    if isinstance(given, str):
+    if isinstance(given, str | Row):
         raise Misuse(f"{name} must be a coop.ThreadData or a single value, but is {given}")
 
 
@@ -152,6 +157,12 @@ def _check_items(slot: Slot, given: Value) -> None:
         fits = given.dtype == wanted or (slot.converts and converts(given.dtype, wanted))
     if not fits:
         raise Misuse(f"{name} must be {wanted}, but is {given.dtype}")
+
+
+def check_single(name: str, given: Value, wanted: Dtype) -> None:
+    if not isinstance(given.type, Dtype):
+        raise Misuse(f"{name} must be a single value, but is {given.type}")
+    _check_conversion(name, given, wanted)
 
 
 def _check_conversion(name: str, given: Value, wanted: Dtype) -> None:

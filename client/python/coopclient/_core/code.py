@@ -25,10 +25,11 @@ class UserFunction:
 
     def check_takes(self, source: Callable[..., Any], count: int) -> None:
         """`source` is the Python function behind this one."""
+        words = {1: "one argument", 2: "two arguments"}.get(count, f"{count} arguments")
         try:
             inspect.signature(source).bind(*range(count))
         except TypeError:
-            raise Misuse(f"{self.name} must take {('one argument', 'two arguments')[count - 1]}") from None
+            raise Misuse(f"{self.name} must take {words}") from None
 
 
 class Code(ABC):
@@ -50,8 +51,20 @@ class Code(ABC):
     def address(self, array: Value) -> Pointer: ...
 
     @abstractmethod
-    def stride(self, array: Value) -> Any:
-        """In bytes, of a strided array."""
+    def stride(self, array: Value, axis: int | None = None) -> Any:
+        """In bytes. With no axis, of a strided array."""
+
+    @abstractmethod
+    def extent(self, array: Value, axis: int) -> Any: ...
+
+    @abstractmethod
+    def keep_pointer(self, room: Pointer, pointer: Pointer) -> None: ...
+
+    @abstractmethod
+    def kept_pointer(self, room: Pointer) -> Pointer: ...
+
+    @abstractmethod
+    def call_symbol(self, symbol: str, operands: list[Any]) -> None: ...
 
     @abstractmethod
     def length(self, array: Value) -> Any:
@@ -147,6 +160,10 @@ class Code(ABC):
 
     @abstractmethod
     def unstash(self, pointer: Pointer, stashed: list[Value]) -> list[Any]: ...
+
+    def later(self, write: Callable[[], None]) -> None:
+        """For what is to stand here, but depends on a row's layout. A compiler that traces has that only later."""
+        write()
 
     def copy(self, to: Pointer, source: Pointer, dtype: Dtype, count: int = 1) -> None:
         word = min(dtype.alignment, 8)

@@ -24,12 +24,11 @@ def plan_collective(
 ) -> Step:
     family, given = collective.family, dict(arguments)
     options = {**spellings.DEFAULTS.get(family.op, {}), **constants, **collective.variant.fixed}
+    for name in options.keys() & spellings.ONLY_ON_ROWS:
+        raise Misuse(f"{name} applies only on a row")
     spellings.respell(family.op, options, given)
     if collective.name == "scan":
-        mode = spellings.choice_name(str(options.pop("mode", "exclusive")))
-        if mode not in ("exclusive", "inclusive"):
-            raise Misuse(f"mode must be exclusive or inclusive, got {mode!r}")
-        family = FAMILIES[f"{mode}_scan"]
+        family = FAMILIES[f"{spellings.scan_mode(options)}_scan"]
     returned: dict[str, Dtype | int | None] = {param.name: None for param in collective.results}
     if "bins_per_thread" in options:
         returned["counts"] = int(options["bins_per_thread"])

@@ -97,9 +97,12 @@ class Collective:
                 )
                 raise Misuse(f"{first} and {written} are one argument; give only one")
             bound[name] = given
+        return bound
+
+    def check_filled(self, bound: Mapping[str, Any]) -> None:
+        """On a tile."""
         if self.filled and self.filled not in bound and "items_per_thread" not in bound:
             raise Misuse(f"give {self.filled}, or items_per_thread to have them made")
-        return bound
 
 
 def bind(

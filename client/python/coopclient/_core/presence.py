@@ -72,14 +72,18 @@ def check(code: Code, step: Step, values: Mapping[str, Value], launch: Launch) -
         code.when(is_member(code, group, launch), lambda: _check(code, step, group, values, launch))
 
 
+def require_whole_block(code: Code, threads: int) -> None:
+    text = """{ .reg .u32 n; .reg .pred p; setp.eq.u32 p, 0, 0; barrier.red.popc.u32 n, 0, p;
+        cvt.u64.u32 $0, n; }"""
+    count = Integer(code, code.assembly(text, result=True))
+    code.require("the count of the block's threads that call", count, threads, threads)
+
+
 def _check(code: Code, step: Step, group: ThreadGroup, values: Mapping[str, Value], launch: Launch) -> None:
     if step.roll_call:
         step.roll_call.call(code, launch.threads(group) // 32)
     elif step.calls and group.kind in ("block", "cluster") and _is_in_doubt(step, launch):
-        text = """{ .reg .u32 n; .reg .pred p; setp.eq.u32 p, 0, 0; barrier.red.popc.u32 n, 0, p;
-            cvt.u64.u32 $0, n; }"""
-        count, threads = Integer(code, code.assembly(text, result=True)), math.prod(launch.block)
-        code.require("the count of the block's threads that call", count, threads, threads)
+        require_whole_block(code, math.prod(launch.block))
     for name in dict.fromkeys(slot.name for call in step.calls for slot in call.slots if slot.is_shared):
         if name in values and values[name].varies:
             value = values[name]

@@ -64,6 +64,7 @@ class OpCall(Step):
         self._read_items(options.get("dtype"))
         is_stated = "valid_items" in given
         self._tile = Tile(family, group, launch, self._chosen, self._given)
+        is_aligned = "valid_items" not in self._given and self._moves_vectors()
         self._bounds: Bounds | None = None
         self._clips = False
         self._strided = self._read_memory(is_stated)
@@ -82,6 +83,8 @@ class OpCall(Step):
         if self._strided and "offset" in given:
             self.call.slots = [slot for slot in slots if slot.name != "offset"]
             self.call.request["with"].remove("offset")
+        if is_aligned and not self._given.keys() & {"offset", "stride"} and "implementation" not in options:
+            self.call.request["aligned"] = True
         made = {slot.name: slot.returned for slot in slots if slot.returned}
         self._returned = [name for name in returned if name in made]
         self.results = [made[name] for name in self._returned]
@@ -120,6 +123,14 @@ class OpCall(Step):
         """The items of a tile."""
         size: int = self._threads * self._chosen.get("items_per_thread", 1)
         return size
+
+    def _moves_vectors(self) -> bool:
+        """Whether an aligned array is in whole vectors for each thread."""
+        arrays = [self._given[name].type for name, each in self._family.params.items() if each.role == "memory"]
+        return self._chosen.get("algorithm", "direct") == "direct" and any(
+            isinstance(each, Memory) and each.is_aligned and self._chosen["items_per_thread"] * each.dtype.size % 16 == 0
+            for each in arrays
+        )
 
     def _read_items(self, accumulator: Any) -> None:
         """Finds the fields that the arguments' own types stand for. Each field's first argument decides."""

@@ -1,6 +1,7 @@
 """All of a kernel's steps as one request."""
 
 import contextlib
+import json
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -65,6 +66,8 @@ class Program:
             step.roll_call = self.roll_calls.setdefault(threads, presence.RollCall(self.launch))
             step.reservations = [step.roll_call.words]
         self._reservations |= dict.fromkeys(step.reservations, origin)
+        for mapper in step.mappers:
+            mapper.symbol = self._symbols.setdefault(mapper, f"{self._prefix}_{len(self._symbols)}")
         for call in step.calls:
             self.origins[call] = origin
             if call.declared:
@@ -125,15 +128,26 @@ class Program:
         self.functions = {call: call.declared.function for call in self.origins if call.declared}
         if not calls:
             return
-        self.request, self.bundle = self._send(_client.compile, calls, fields)
-        self.functions |= dict(zip(calls, self.bundle.primitives, strict=True))
-        for call in calls:
+        # Arithmetic asks for few functions many times.
+        keys = {call: call if call.slots or call.is_own else json.dumps(call.request) for call in calls}
+        distinct = {keys[call]: call for call in calls}
+        try:
+            self.request, self.bundle = self._send(_client.compile, list(distinct.values()), fields)
+        except ToolchainError:
+            # With nothing to compile on, a pack may still have the bundle that takes any alignment.
+            if not [call.request.pop("aligned") for call in calls if "aligned" in call.request]:
+                raise
+            self.request, self.bundle = self._send(_client.compile, list(distinct.values()), fields)
+        functions = dict(zip(distinct, self.bundle.primitives, strict=True))
+        self.functions |= {call: functions[keys[call]] for call in calls}
+        for call in (call for call in calls if call.slots):
             self._compare(call)
 
     def _send(
         self, route: Callable[[Any], Artifact], calls: list[Invocation], fields: dict[str, Any]
     ) -> tuple[dict[str, Any], Artifact]:
-        request = {"primitives": [call.request for call in calls], "block_dim": self.launch.block, **fields}
+        shape = {} if "row_length" in fields else {"block_dim": self.launch.block}
+        request = {"primitives": [call.request for call in calls], **shape, **fields}
         try:
             return request, route(request)
         except RequestError as error:

@@ -68,13 +68,16 @@ _PREFIX = {
     "prefix_op": Extra("function", "Gives what stands in front of the tile, from the tile's aggregate."),
     "prefix_state": Extra("output", "The first argument of a prefix_op that has state.", positional=True),
 }
+ONLY_ON_ROWS = {"per_row", "commutative"}
 EXTRAS = {
     "load": {
         "items": Extra("output", "This thread's items; by default new ones.", positional=True),
         "items_per_thread": Extra("number", "How many items to make, in place of items."),
         "dtype": Extra("dtype", "Their type; by default the source's."),
         "oob_default": Extra("value", "The value for slots past the valid items, or past the source's end."),
+        "per_row": Extra("boolean", "On a row: whether the source has one value a row; by default its shape tells."),
     },
+    "reduce": {"commutative": Extra("boolean", "On a row: whether your operator may meet the items in any order.")},
     "inclusive_scan": _PREFIX,
     "exclusive_scan": _PREFIX,
     "histogram": {"bins_per_thread": Extra("number", "How many counters to return; the spare ones are 0.")},
@@ -135,6 +138,13 @@ def choice_name(given: str | Callable[..., Any]) -> str | None:
     word = given.strip().lower() if isinstance(given, str) else given
     found = next((name for name, others in _CHOICES.items() if word in others), None)
     return found or (word.replace("-", "_") if isinstance(word, str) else None)
+
+
+def scan_mode(options: dict[str, Any]) -> str:
+    mode = choice_name(str(options.pop("mode", "exclusive")))
+    if mode not in ("exclusive", "inclusive"):
+        raise Misuse(f"mode must be exclusive or inclusive, got {mode!r}")
+    return mode
 
 
 def respell(op: str, options: dict[str, Any], given: dict[str, Value]) -> None:

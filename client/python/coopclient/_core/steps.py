@@ -82,6 +82,10 @@ class Step(ABC):
     updates: Mapping[str, "Possible"] = {}
     made: Sequence["Possible"] = ()
     reads_counts = False
+    mappers: Sequence[Any] = ()  # each `mapping.Mapper`, which the program gives a symbol
+    only_reads: frozenset[str] = frozenset()  # arguments, besides those that its calls' slots tell of
+    is_pure = False  # threads that agree on its arguments agree on its result
+    in_place = False  # its value is its first argument, which it has changed
 
     # Once the program has the step.
     first_barrier = 0  # of a group of warps
@@ -100,6 +104,8 @@ class Step(ABC):
     def agreement(self, launch: Launch) -> int:
         """Each run of so many threads gets the same single results."""
         group = self.group
+        if self.is_pure:
+            return EVERYONE
         if group is None or any(call.request.get("broadcast") is False for call in self.calls):
             return 1
         return EVERYONE if group.kind in ("block", "cluster") else launch.threads(group)

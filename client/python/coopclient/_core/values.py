@@ -1,8 +1,8 @@
 """A kernel's values, in terms that every compiler can give."""
 
 import operator
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 # Each kind of number holds those before it.
@@ -59,6 +59,7 @@ NUMBERS = {
     for name, size in _SIZES.items()
 }
 BOOL, INT32, INT64, UINT8 = (NUMBERS[name] for name in ("bool", "int32", "int64", "uint8"))
+FLOAT32, FLOAT64 = NUMBERS["float32"], NUMBERS["float64"]
 
 
 def round_up(size: int, alignment: int) -> int:
@@ -125,13 +126,24 @@ class Memory:
     is_row: bool = False  # picked from a larger array at run time
     has_length: bool = True  # a bare pointer has none
     length: int | None = None  # if it is a constant
+    is_aligned: bool = False  # it is known to be whole, aligned vectors of 16 bytes
 
     def __str__(self) -> str:
         return self.name
 
 
+@dataclass(frozen=True)
+class Row:
+    """An item for each column of a row. A kernel holds only the number of the call that made it."""
+
+    dtype: Dtype
+
+    def __str__(self) -> str:
+        return f"a row of {self.dtype}"
+
+
 # A string names a type that coop has no use for.
-Type = Dtype | Items | Memory | str
+Type = Dtype | Items | Memory | Row | str
 
 
 @dataclass(frozen=True)
@@ -144,6 +156,8 @@ class Value:
     spelling: Any = None  # the compiler's own type, where `type` does not tell it
     contents: frozenset[Any] = frozenset()  # of a ThreadData: a `contents.Contents` for each path
     varies: bool = False  # it may differ between the lanes of a warp
+    is_weak: bool = False  # a number of Python's, whose own width counts for nothing
+    members: tuple["Value", ...] = ()  # of a tuple that has rows in it
 
     @property
     def dtype(self) -> Dtype:
@@ -169,3 +183,13 @@ def converts(given: Type, wanted: Dtype, narrowing: bool = True) -> bool:
     if given.kind is None or wanted.kind is None:
         return False
     return given.kind <= wanted.kind or (narrowing and not given.name.startswith("complex"))
+
+
+def expanded(values: Mapping[str, Value], unpack: Callable[[Value], Sequence[Any]] | None = None) -> dict[str, Value]:
+    """A tuple of rows gives way to its members, as items.0, items.1 and so on."""
+    found = {}
+    for name, value in values.items():
+        held = unpack(value) if unpack and value.members else [None] * len(value.members)
+        found |= {f"{name}.{place}": replace(each, held=held[place]) for place, each in enumerate(value.members)}
+        found |= {} if value.members else {name: value}
+    return found

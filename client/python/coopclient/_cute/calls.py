@@ -111,6 +111,7 @@ class Calls:
     ) -> Any:
         with _called(f"coop.{collective.name}") as origin:
             bound = collective.bind(positional, named, lambda given: given is None)
+            collective.check_filled(bound)
             if collective.filled and collective.filled not in bound:
                 bound[collective.filled] = self._new(
                     bound["items_per_thread"], bound.pop("dtype", None), None, origin

@@ -85,7 +85,7 @@ class _View:
     dtype: Any
 
 
-def _view(address: int, shape: Any, strides: Any, size: int, dtype: Any, **more: Any) -> _View:
+def view(address: int, shape: Any, strides: Any, size: int, dtype: Any, **more: Any) -> _View:
     interface = {"data": (address, False), "shape": shape, "typestr": f"|V{size}"} | more
     return _View(interface | {"strides": strides and [stride * size for stride in strides]}, dtype)
 
@@ -96,16 +96,16 @@ def _older_tensor(tensor: Any) -> _View:
         raise RequestError("a tensor must be on a GPU, and no lazy conjugate or negation", "bad_argument")
     stream = stream_handle(sys.modules["torch"].cuda.current_stream(tensor.device))
     dtype = str(tensor.dtype).removeprefix("torch.")
-    return _view(
+    return view(
         tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.element_size(), dtype, stream=stream
     )
 
 
-def _strided_view(view: Any) -> _View:
-    if not view.is_device_accessible:
+def _strided_view(given: Any) -> _View:
+    if not given.is_device_accessible:
         raise RequestError("a StridedMemoryView must be of memory that a GPU can reach", "bad_argument")
-    size = view.dtype.itemsize
-    return _view(view.ptr, view.shape, view.strides, size, view.dtype, data=(view.ptr, view.readonly))
+    size = given.dtype.itemsize
+    return view(given.ptr, given.shape, given.strides, size, given.dtype, data=(given.ptr, given.readonly))
 
 
 @functools.cache

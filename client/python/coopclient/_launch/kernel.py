@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Protocol
 
 from .. import _library
 from .._artifact import Artifact
+from .._core.rows.fits import Rows
 from .._descriptors import Shape
 from .._errors import Error, RequestError
 from . import hooks
@@ -62,6 +63,7 @@ class Symbolic:
     """Stands for an argument of which torch.compile knows only this much. An integer's `value` fixes it."""
 
     def __init__(self, described: Described, value: Any = None) -> None:
+        """An array's `value` lies as it does in this trace, and has no memory."""
         self.described, self.value = described, value
 
 
@@ -71,6 +73,14 @@ def describe(value: Any) -> Described | None:
         return value.described
     found = extension().describe(value)
     return found and Described(*found)
+
+
+def describe_rows(value: Any) -> Rows | None:
+    """None for what is no array."""
+    if isinstance(value, Symbolic) and not value.described.is_array:
+        return None
+    found = extension().describe_rows(value.value if isinstance(value, Symbolic) else value)
+    return found and Rows(*found)
 
 
 class Launch(Protocol):
@@ -98,10 +108,19 @@ class Launchable(ABC):
 
     def __getitem__(self, settings: tuple[Any, ...]) -> Launch:
         if getattr(sys.modules.get("torch.compiler"), "is_compiling", bool)():
-            from .torch_graph import record
-
-            return lambda *given, **named: record(self._serial, settings, given, named)  # type: ignore[return-value]
+            return self._traced(settings)
         return self._launcher[settings]  # type: ignore[no-any-return]
+
+    def _on_rows(self, count: int | None, stream: Any) -> Launch:
+        """With no count, the arguments tell it."""
+        if getattr(sys.modules.get("torch.compiler"), "is_compiling", bool)():
+            return self._traced((() if count is None else (count,), None, stream))
+        return self._launcher.on_rows(count, stream)  # type: ignore[no-any-return]
+
+    def _traced(self, settings: tuple[Any, ...]) -> Any:
+        from .torch_graph import record
+
+        return lambda *given, **named: record(self._serial, settings, given, named)
 
     @abstractmethod
     def _form(self, device: int, block: Shape, cluster: Shape | None, arguments: tuple[Any, ...]) -> Form:

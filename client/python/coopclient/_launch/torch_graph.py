@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import torch
 
 from .._descriptors import shape_of
+from .hooks import view
 from .kernel import ARRAY, INTEGER, KERNELS, Described, Symbolic
 
 torch.library.define(
@@ -48,6 +49,11 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, torch.Tensor) and value.device.type == "cpu" and value.dim() == 0
 
 
+def _hints(sizes: Any) -> list[int]:
+    """What they are in this trace. That adds no guard, and a launch finds its own form."""
+    return [each if isinstance(each, int) else each.node.hint or 1 for each in sizes]
+
+
 def _symbolic(value: Any) -> Any:
     if _is_number(value):
         import numpy as np
@@ -55,7 +61,9 @@ def _symbolic(value: Any) -> Any:
         return np.dtype(str(value.dtype).removeprefix("torch.")).type(1)
     if isinstance(value, torch.Tensor):
         dtype, layout = str(value.dtype).removeprefix("torch."), "C" if value.is_contiguous() else "A"
-        return Symbolic(Described(ARRAY, dtype, value.dim(), layout, 0, 1))
+        size, (offset,) = value.element_size(), _hints([value.storage_offset()])
+        example = view(offset * size, _hints(value.shape), _hints(value.stride()), size, dtype)
+        return Symbolic(Described(ARRAY, dtype, value.dim(), layout, 0, 1), example)
     if isinstance(value, torch.SymInt):
         return Symbolic(Described(INTEGER), value)
     if isinstance(value, torch.SymFloat):
@@ -67,10 +75,11 @@ def _symbolic(value: Any) -> Any:
 def record(
     serial: str, settings: tuple[Any, ...], positional: tuple[Any, ...], named: dict[str, Any]
 ) -> None:
+    """A launch on rows has no block, and for a grid their count or nothing."""
     kernel = KERNELS[serial]
     grid, block, *rest = settings
     stream, shared, cluster = [*rest, None, None, None][:3]
-    block, cluster = shape_of(block), None if cluster is None else shape_of(cluster, "cluster")
+    block, cluster = None if block is None else shape_of(block), None if cluster is None else shape_of(cluster, "cluster")
     arguments = kernel._bind(tuple(positional), dict(named))
     leaves = list(_leaves(arguments))
     on_gpus = (each.device.index for each in leaves if isinstance(each, torch.Tensor) and each.is_cuda)
@@ -78,7 +87,7 @@ def record(
     with kernel._lock:
         form = kernel._form(
             torch.cuda.current_device() if device is None else device,
-            block,
+            block or (0, 0, 0),
             cluster,
             _mapped(_symbolic, arguments),
         )
@@ -112,7 +121,9 @@ def _launch(call: str, grid: list[int], *given: list[Any]) -> None:
             return value
         return next(lists[value.source]).numpy()[()] if value.is_number else next(lists[value.source])
 
-    KERNELS[serial]._launcher[(grid, *settings)](*_mapped(filled, template))
+    launcher, (block, stream, *_) = KERNELS[serial]._launcher, settings
+    launch = launcher[(grid, *settings)] if block else launcher.on_rows(grid[0] if grid else None, stream)
+    launch(*_mapped(filled, template))
 
 
 torch.library.register_fake("coopclient::launch")(lambda *_: None)

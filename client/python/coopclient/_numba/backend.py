@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.values import NUMBERS, UINT8, Dtype, Items, Memory, Misuse, Type, parse_dtype, tuple_of
+from .._core.values import NUMBERS, UINT8, Dtype, Items, Memory, Misuse, Row, Type, parse_dtype, tuple_of
 from .._descriptors import Shape
 from .._launch.kernel import Described
 
@@ -166,6 +166,9 @@ class Backend(ABC):
         return number and replace(number, spelling=given)
 
     def type_of(self, given: Any, is_row: bool = False, length: int | None = None) -> Type:
+        if hasattr(given, "row"):
+            found: Row = given.row
+            return found
         if not isinstance(given, self.types.Array):
             return self.dtype_of(given) or str(self.types.unliteral(given))
         dtype = self.dtype_of(given.dtype)
@@ -181,8 +184,10 @@ class Backend(ABC):
         """Of a call with so many results: a tuple, the only one, or none."""
         return self.types.Tuple(results) if len(results) > 1 else next(iter(results), self.types.none)
 
-    def numba_type(self, given: Dtype | Items | Memory) -> Any:
+    def numba_type(self, given: Dtype | Items | Memory | Row) -> Any:
         """Neither compiler has arrays of tuples, so those are of bytes, with the tuples' count and stride."""
+        if isinstance(given, Row):
+            return self.types.int64
         if isinstance(given, Items | Memory):
             return self.types.Array(self.numba_type(UINT8 if given.dtype.fields else given.dtype), 1, "C")
         if given.fields:

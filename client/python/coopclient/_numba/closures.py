@@ -12,6 +12,7 @@ from typing import Any
 from .._core.values import Misuse
 from .backend import Backend
 from .builder import Builder, replace_statements
+from .reflection import calling
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,7 @@ class Closure:
         return backend.cuda.jit(device=True, inline="always")(self.function)
 
     def taking_captured(self, backend: Backend, count: int) -> Any:
-        inlined = self.inlined(backend)
-        made = (lambda a, captured: inlined(a)) if count == 1 else (lambda a, b, captured: inlined(a, b))
+        made = calling(self.inlined(backend), count, "captured")
         vars(made)["coop_captured"] = self.names
         return made
 

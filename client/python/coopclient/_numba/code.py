@@ -8,7 +8,7 @@ from typing import Any
 from .._core.code import Code, Integer, Pointer
 from .._core.program import Layout
 from .._core.steps import Use
-from .._core.values import Dtype, Items, Memory, Value
+from .._core.values import Dtype, Items, Memory, Value, expanded
 from .ends import Prologue
 from .operators import Resolved
 from .writer import Writer
@@ -24,9 +24,6 @@ class NumbaCode(Code):
         """Does what is left of `backend.Needs`."""
 
     @abstractmethod
-    def call_symbol(self, symbol: str, operands: list[Any]) -> None: ...
-
-    @abstractmethod
     def make_tuple(self, kind: Any, members: list[Any]) -> Any: ...
 
     @abstractmethod
@@ -35,9 +32,6 @@ class NumbaCode(Code):
 
     @abstractmethod
     def size(self, array: Value) -> Any: ...
-
-    @abstractmethod
-    def extent(self, array: Value, axis: int) -> Any: ...
 
     @abstractmethod
     def global_address(self, symbol: str) -> Any:
@@ -60,10 +54,8 @@ class NumbaCode(Code):
             name: replace(value, held=one, spelling=kind)
             for (name, value), one, kind in zip(writer.values.items(), held, types, strict=False)
         }
-        results = [
-            result.held
-            for result in writer.planned.program.write(self, writer.step, self._values, writer.origin)
-        ]
+        values = expanded(self._values, self.unpack)
+        results = [each.held for each in writer.planned.program.write(self, writer.step, values, writer.origin)]
         return self.make_tuple(writer.returns, results) if len(results) > 1 else next(iter(results), None)
 
     def length(self, array: Value) -> Any:

@@ -17,7 +17,7 @@ from . import parameters
 from .backend import Backend, Binary
 from .effects import Effects, find_effects
 from .reflection import copy_function
-from .specialisation import NeedsConstants, Specialisation
+from .specialisation import ON_ROWS, Needed, NeedsConstants, Specialisation, wrong_launch
 from .wanted import Definition, Wanted
 
 _CARVEOUTS = {"default": -1, "maxl1": 0, "maxshared": 100}
@@ -72,7 +72,7 @@ def _compile(
     """The planner knows a form by its copy of the function. Returns the dispatcher, overload and types."""
     options = definition.options
     has_bound = options.get("launch_bounds") or options.get("max_registers")
-    bounds = {} if has_bound else {"launch_bounds": math.prod(wanted.block)}
+    bounds = {} if has_bound or wanted.block == ON_ROWS else {"launch_bounds": math.prod(wanted.block)}
     function = copy_function(definition.function, coop_specialisation=special)
     dispatcher = backend.cuda.jit(function, **options | bounds)
     kinds = tuple(parameters.numba_type(backend, sort) for sort in wanted.sorts)
@@ -86,13 +86,15 @@ def _compile(
     return dispatcher, overload, kinds
 
 
-def compile_form(backend: Backend, definition: Definition, wanted: Wanted) -> Compiled | frozenset[int]:
-    """Or the positions of more arguments that must be compiled in."""
-    special = Specialisation(wanted.block, wanted.cluster, dict(wanted.constants))
+def compile_form(backend: Backend, definition: Definition, wanted: Wanted) -> Compiled | Needed:
+    weak = frozenset(place for place, sort in enumerate(wanted.sorts) if sort.kind in (bool, int, float, complex))
+    special = Specialisation(wanted.block, wanted.cluster, dict(wanted.constants), weak, definition.row_layout)
     try:
         dispatcher, overload, kinds = _compile(backend, definition, wanted, special)
     except NeedsConstants as need:
-        return need.positions
+        return need.needed
+    if special.block == ON_ROWS:
+        raise wrong_launch(definition.function.__name__, on_rows=False)
     binary, function = backend.binary(overload, dispatcher.targetoptions), definition.function
     # After an extension, the places in the IR are not those that are passed.
     effects = None if definition.options.get("extensions") else find_effects(backend, overload)
@@ -103,15 +105,18 @@ def compile_form(backend: Backend, definition: Definition, wanted: Wanted) -> Co
         "params": parameters.describe_params(
             backend, [*inspect.signature(function).parameters], kinds, effects or Effects({()})
         ),
-        "block_dim": wanted.block,
+        "block_dim": special.block,
+        "rows_per_block": special.rows_per_block,
         "cluster_dim": special.cluster,
         "dynamic_shared_bytes": special.shared,
         "needs_dynamic_shared": binary.needs_dynamic_shared,
         "carveout": _CARVEOUTS[carveout.lower()] if isinstance(carveout, str) else carveout,
     }
     requests = [_request.build(special.request, {})] if special.request else []
-    manifest = {"arch": wanted.arch, "release": __version__, "frontend": definition.compiler}
-    manifest |= {"cooperative": binary.is_cooperative, "kernels": [kernel], "requests": requests}  # type: ignore[dict-item]
+    manifest: dict[str, Any] = {"arch": wanted.arch, "release": __version__, "frontend": definition.compiler}
+    manifest |= {"cooperative": binary.is_cooperative, "kernels": [kernel], "requests": requests}
+    if special.rows_per_block and special.bundle:
+        manifest |= {name: special.bundle.manifest[name] for name in ("launch", "row_layout")}
     artifact = Artifact(
         binary.cubin,
         json.loads(_request.encode(manifest)),

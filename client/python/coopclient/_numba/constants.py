@@ -12,7 +12,7 @@ from .. import _descriptors as descriptors
 from .._core.queries import nested, static_count
 from .._core.steps import Launch
 from .._core.values import Misuse
-from .._descriptors import ThreadData, ThreadGroup
+from .._descriptors import RowGroup, ThreadData, ThreadGroup
 from .._errors import RequestError
 from .backend import Backend
 from .closures import Captured, Closure
@@ -113,6 +113,12 @@ class Constants:
     def op(self, node: Any) -> str | None:
         return node.op if isinstance(node, self._backend.ir.Expr) else None
 
+    def reads(self, node: Any) -> set[str]:
+        """The names of the variables in an expression."""
+        if isinstance(node, self._backend.ir.Var):
+            return {node.name}
+        return {each.name for each in node.list_vars()} if self.op(node) else set()
+
     def index(self, indexing: Any) -> Any:
         """The variable in a getitem's or a static_getitem's brackets. The second may have none."""
         return indexing.index if indexing.op == "getitem" else indexing.index_var
@@ -187,6 +193,8 @@ class Constants:
         if isinstance(owner, Unknown):
             # Such as the methods of a group whose width is an argument.
             return owner
+        if isinstance(owner, RowGroup) and node.attr in ("index", "length"):
+            return UNKNOWN
         try:
             value = getattr(owner, node.attr)
         except Exception:
@@ -236,6 +244,8 @@ class Constants:
             return replace(callee, variables=tuple(node.args))
         if node.vararg or node.varkwarg:
             return UNKNOWN
+        if callee is descriptors.this_row:
+            return RowGroup()
         if callee is len and len(node.args) == 1:
             return self._extent(node.args[0])
         if is_among(callee, _ON_INTEGERS) and not node.kws:
@@ -262,6 +272,8 @@ class Constants:
             raise Misuse(f"coop.{callee.__name__}: {error}", node.loc) from None
 
     def _count(self, group: ThreadGroup, level: list[Any]) -> Any:
+        if isinstance(group, RowGroup):
+            return UNKNOWN
         try:
             inner, outer = nested(group, level[0] if level else "thread")
             return (

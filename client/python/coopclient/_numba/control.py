@@ -27,6 +27,7 @@ class Control:
         self.labels = {id(each): label for label, block in func_ir.blocks.items() for each in block.body}
         self._deciders = self._find_deciders()
         self._agreements: dict[str, int] = {}
+        self._pure = {id(site.statement) for site in sites if site.step and site.step.is_pure}
         self._settle({id(site.statement): site.step.agreement(launch) for site in sites if site.step})
 
     def _find_deciders(self) -> dict[int, set[int]]:
@@ -64,7 +65,7 @@ class Control:
                 (
                     each.target.name,
                     by_site.get(id(each), self._own(each.value)),
-                    () if id(each) in by_site else reads(backend, each),
+                    () if id(each) in by_site and id(each) not in self._pure else reads(backend, each),
                 )
                 for each in block.find_insts(backend.ir.Assign)
                 if not constants.is_constant(each.target.name)

@@ -187,6 +187,7 @@ class _Follower:
             slot.name for slot in slots if not slot.is_only_read
         }
         only_read.update(name for each in writer.step.calls for name in each.captured)
+        only_read |= writer.step.only_reads
         only_read.update(
             name for picks in writer.picks.values() for pick in picks for name in (pick.array, pick.index)
         )

@@ -6,14 +6,15 @@ A kernel and its helpers then make one request and share scratch, and groups nev
 import inspect
 from typing import Any
 
-from .. import _collectives, _declared, _descriptors
+from .. import _collectives, _declared, _descriptors, _math
 from .._core.values import Misuse
 from . import closures
 from .backend import Backend
 from .constants import Constants
+from .numbers import derived
 from .reflection import named_values, python_function
 
-_PUBLIC = (_collectives.__name__, _declared.__name__, _descriptors.__name__, closures.__name__)
+_PUBLIC = (_collectives.__name__, _declared.__name__, _descriptors.__name__, _math.__name__, closures.__name__)
 # Only recursion comes near this.
 _MOST_INLINED = 256
 
@@ -29,11 +30,22 @@ def mentions_coop(function: Any, seen: set[Any] | None = None) -> bool:
     if function in seen:
         return False
     seen.add(function)
-    if "coop_choice" in vars(function):
+    if vars(function).keys() & {"coop_choice", "coop_weak"}:
         return True
     for value in named_values(function):
         callee = python_function(value)
         if is_ours(value) or (callee and mentions_coop(callee, seen)):
+            return True
+    return False
+
+
+def uses_groups(function: Any, seen: frozenset[Any] = frozenset()) -> bool:
+    """Whether it may use more of coop than the functions of single values."""
+    for value in named_values(function):
+        callee = python_function(value)
+        if is_ours(value) and value.__module__ != _math.__name__:
+            return True
+        if callee and callee not in seen and uses_groups(callee, seen | {callee}):
             return True
     return False
 
@@ -86,7 +98,13 @@ def _is_helper(constants: Constants, call: Any, callee: Any) -> bool:
 
 
 def _next_helper(constants: Constants) -> tuple[int, Any, Any] | None:
+    def is_row(node: Any) -> bool:
+        return constants.op(node) == "call" and constants.value(node.func) is _descriptors.this_row
+
+    # A row exists only in its kernel, so a function that may be given one is inlined too.
+    rows = derived(constants, is_row, lambda _: True)
     for label, statement, callee in constants.calls():
-        if _is_helper(constants, statement.value, callee):
+        takes_row = constants.reads(statement.value) & rows and getattr(callee, "_can_compile", False)
+        if _is_helper(constants, statement.value, callee) or (takes_row and python_function(callee)):
             return label, statement, python_function(callee)
     return None

@@ -4,11 +4,13 @@ import functools
 import importlib.util
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from types import FunctionType
 from typing import Any
 
+from .._artifact import Artifact
+from .._core.rows.fits import WrongShape
 from .._descriptors import Shape
 from .._environment import current_arch, current_gpu
 from .._errors import RequestError
@@ -18,7 +20,9 @@ from .._launch.code import Form
 from .._launch.kernel import Launch, Launchable
 from . import records
 from .reflection import named_values
-from .sorts import Extended, constant_of, sort_of
+from .shapes import Shapes
+from .sorts import Extended, sort_of
+from .specialisation import Needed
 from .wanted import Definition, Wanted
 
 _MODULES = {name: module for name, module in MODULES.items() if name.startswith("numba")}
@@ -45,9 +49,12 @@ def _compiler_of(function: FunctionType) -> str:
 
 
 def jit(
-    function_or_signature: Any = None, *, compiler: str | None = None, cache: bool = False, **options: Any
+    function_or_signature: Any = None, *, compiler: str | None = None, cache: bool = False, row_layout: Mapping[str, Any] | None = None, **options: Any
 ) -> Any:
-    """Takes the options of `cuda.jit`. The `compiler` is by default the one imported."""
+    """Takes the options of `cuda.jit`. The `compiler` is by default the one imported.
+
+    `row_layout` is the protocol's, for a kernel on rows that is not to have the layout that coopd would choose.
+    """
 
     def decorate(function: FunctionType, signatures: Any = None) -> Any:
         name = canonical_name(compiler or _compiler_of(function))
@@ -61,7 +68,7 @@ def jit(
             adapter(name).BACKEND.cuda.jit(lambda: None, **options)
         listed = signatures if isinstance(signatures, list) else [] if signatures is None else [signatures]
         kind = _ExtendedKernel if options.get("extensions") else Kernel
-        return kind(Definition(function, name, listed, options), cache)
+        return kind(Definition(function, name, listed, options, dict(row_layout) if row_layout else None), cache)
 
     if inspect.isfunction(function_or_signature):
         return decorate(function_or_signature)
@@ -82,6 +89,8 @@ def adopt(dispatcher: Any) -> "Kernel":
 class Kernel(Launchable):
     """Launched as `kernel[grid, block, stream, shared, cluster](...)`. The last three may be left out.
 
+    One on rows is called as `kernel(...)`, or as `kernel.on(stream)(...)`.
+
     `inspect_*`, `get_*`, `overloads` and `signatures` are Numba's, for the form that the last launch used.
     """
 
@@ -92,13 +101,22 @@ class Kernel(Launchable):
         has_stars = function.__code__.co_flags & inspect.CO_VARARGS
         super().__init__(function.__name__, -1 if has_stars else len(self._signature.parameters))
         self._definition, self._is_cached = definition, cache
-        self._constants: set[int] = set()
-        self._forms: dict[Wanted, Form | frozenset[int]] = {}
+        self._needed = Needed(frozenset())
+        self._shapes = Shapes(function.__name__, list(self._signature.parameters))
+        self._forms: dict[Wanted, Form | Needed] = {}
         self._dispatchers: dict[Form, Any] = {}
         self._origins: dict[Form, tuple[Wanted, int]] = {}
 
-    def __call__(self, *_: Any) -> None:
-        raise RequestError(f"launch it as {self._name}[grid, block](...)", "bad_argument")
+    def __call__(self, *arguments: Any, **named: Any) -> None:
+        self._on_rows(None, None)(*arguments, **named)
+
+    def on(self, stream: Any) -> Launch:
+        """A launch on rows, on that stream."""
+        return self._on_rows(None, stream)
+
+    def prepare(self, *arguments: Any, **named: Any) -> Artifact:
+        """Compiles or fetches what a launch on rows would run."""
+        return self._on_rows(None, None).prepare(*arguments, **named)
 
     def __reduce__(self) -> str:
         """By name, as a function is."""
@@ -145,24 +163,24 @@ class Kernel(Launchable):
             gpu.arch.decode() if gpu else current_arch(), block, cluster, tuple(map(sort_of, arguments))
         )
         # Another process knows no constants yet, so a stored form must be found from none.
-        positions = frozenset(() if self._is_cached else self._constants)
+        needed = Needed(frozenset()) if self._is_cached else self._needed
         while True:
-            values = ((position, constant_of(arguments[position])) for position in sorted(positions))
-            wanted = replace(
-                wanted, constants=tuple((place, value) for place, value in values if value is not None)
-            )
-            found = self._forms.get(wanted) or self._obtain(wanted, device)
-            self._forms[wanted] = found
+            wanted = replace(wanted, constants=self._shapes.constants(needed, arguments))
+            try:
+                found = self._forms[wanted] = self._forms.get(wanted) or self._obtain(wanted, device)
+            except WrongShape as fault:
+                raise self._shapes.refusal(fault, needed, arguments) from None
             if isinstance(found, Form):
+                self._shapes.accept(wanted.constants)
                 self._origins.setdefault(found, (wanted, device))
                 return found
-            if found <= positions:
+            if found.positions <= needed.positions:
                 raise RequestError("an argument that must be constant is not an integer", "bad_argument")
-            positions |= found
-            self._constants |= found
-            self._launcher.constants = bytes(place in self._constants for place in range(len(arguments)))
+            needed, self._needed = needed.joined(found), self._needed.joined(found)
+            self._launcher.constants = bytes(place in self._needed.positions for place in range(len(arguments)))
+            self._launcher.lead = -1 if self._needed.lead is None else self._needed.lead
 
-    def _obtain(self, wanted: Wanted, device: int) -> Form | frozenset[int]:
+    def _obtain(self, wanted: Wanted, device: int) -> Form | Needed:
         compile_it = functools.partial(self._compile, wanted, device)
         return records.obtain(self._definition, wanted, compile_it) if self._is_cached else compile_it()
 

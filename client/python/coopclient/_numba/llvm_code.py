@@ -55,8 +55,14 @@ class LlvmCode(NumbaCode):
     def allocate(self, size: int, alignment: int) -> Pointer:
         with self._builder.goto_entry_block():
             memory = self._builder.alloca(ir.ArrayType(_BYTE, size))
-        memory.align = alignment
-        return self._pointer_to(memory, _BYTE)
+            memory.align = alignment
+            return self._pointer_to(memory, _BYTE)
+
+    def keep_pointer(self, room: Pointer, pointer: Pointer) -> None:
+        self._builder.store(pointer, self._pointer_to(room, _BYTE.as_pointer()))
+
+    def kept_pointer(self, room: Pointer) -> Pointer:
+        return self._builder.load(self._pointer_to(room, _BYTE.as_pointer()))
 
     def items_at(self, pointer: Pointer, items: Items) -> Any:
         context, kind, size = self._context, self.numba_type(items), _I64(items.dtype.size)
@@ -70,8 +76,8 @@ class LlvmCode(NumbaCode):
     def address(self, array: Value) -> Pointer:
         return self._pointer_to(self._array(array).data, _BYTE)
 
-    def stride(self, array: Value) -> Any:
-        return self._builder.extract_value(self._array(array).strides, 0)
+    def stride(self, array: Value, axis: int | None = None) -> Any:
+        return self._builder.extract_value(self._array(array).strides, axis or 0)
 
     def size(self, array: Value) -> Any:
         return self._array(array).nitems

@@ -79,8 +79,8 @@ class NumbaMlirCode(MlirCode, NumbaCode):
             array.held, unit_bytes=ArrayStorageLayout(self.numba_type(array)).unit_bytes
         )
 
-    def stride(self, array: Value) -> Any:
-        units = self.llvm.extractvalue(self.i64, self._descriptor(array.held), [4, 0])
+    def stride(self, array: Value, axis: int | None = None) -> Any:
+        units = self.llvm.extractvalue(self.i64, self._descriptor(array.held), [4, axis or 0])
         return self.arithmetic(
             "mul", units, self.constant(ArrayStorageLayout(self.numba_type(array)).unit_bytes)
         )

@@ -48,7 +48,7 @@ def _toolkit() -> Any:
 
 def _own_contents() -> str:
     hasher, root = hashlib.sha256(), Path(__file__).parents[1]
-    for folder in (root, root / "_core", root / "_numba", root / "_launch"):
+    for folder in (root, root / "_core", root / "_core/rows", root / "_numba", root / "_launch"):
         for name in sorted(name for name in os.listdir(folder) if name.endswith((".py", ".json"))):
             with open(f"{folder}/{name}", "rb", buffering=0) as file:
                 hasher.update(file.read())
@@ -93,7 +93,7 @@ def _spelt(sort: Sort, fingerprint: Fingerprint) -> Any:
 def name_of(definition: Definition, wanted: Wanted) -> tuple[str, Fingerprint]:
     fingerprint = Fingerprint()
     kernel = fingerprint.of(definition.function), fingerprint.options(definition.options)
-    launch = wanted.arch, wanted.block, wanted.cluster, wanted.constants
+    launch = wanted.arch, wanted.block, wanted.cluster, wanted.constants, fingerprint.of(definition.row_layout)
     sorts = [_spelt(sort, fingerprint) for sort in wanted.sorts]
     signatures = [str(each) for each in definition.signatures]
     return digest(

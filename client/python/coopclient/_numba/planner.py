@@ -7,21 +7,27 @@ import warnings
 from typing import Any
 
 from .._core.program import Origin, Program
+from .._core.rows.fits import WrongShape
+from .._core.rows.kernel import RowKernel, RowStep
 from .._core.steps import Launch, one_shape
-from .._core.values import Items, Misuse, Value
-from .._descriptors import shape_assembly, trap_unless
+from .._core.values import Misuse, Value
+from .._descriptors import RowGroup, shape_assembly, shape_of, this_row, trap_unless
 from .._errors import KernelWarning
-from . import choice, closures, shared_memory
+from . import arithmetic, choice, closures, row_flow, shared_memory
+from .alignment import alignable
+from .arithmetic import astype
 from .backend import Backend, Needs
 from .builder import Builder, drop_unused, replace_statements
-from .constants import Constants, NeedsArguments
+from .constants import Constants, NeedsArguments, is_among
 from .control import Control
 from .ends import Epilogue, Prologue
 from .helpers import inline_helpers, refuse_star_arguments
+from .numbers import Weakness
 from .operators import Operators
 from .probe import Probe
+from .row_sites import MATH, RowContext, RowReader
 from .sites import Site, find_sites, fold_sizes, return_filled, stated_shapes
-from .specialisation import NeedsConstants, Specialisation
+from .specialisation import ON_ROWS, Needed, NeedsConstants, Specialisation, wrong_launch
 from .stale import refuse_stale_reads
 from .tracking import Tracking
 from .views import Views
@@ -48,6 +54,8 @@ def plan_function(backend: Backend, state: Any) -> None:
         if marked := choice.Choice.of(state.func_id.func):
             choice.rewrite(backend, state.func_ir, marked)
         _Planner(backend, state).run()
+    except WrongShape:
+        raise
     except Misuse as fault:
         raise backend.errors.TypingError(str(fault), loc=fault.place or state.func_ir.loc) from None
     state.func_ir._definitions = backend.ir_utils.build_definitions(state.func_ir.blocks)
@@ -58,27 +66,47 @@ class _Planner:
         self._backend, self._state, self._func_ir = backend, state, state.func_ir
         self._special = Specialisation.of(state.func_id.func)
         self._entry = self._func_ir.blocks[min(self._func_ir.blocks)]
+        self._marks = vars(state.func_id.func)
+        self._rows = RowKernel(self._special.row_layout if self._special else None)
+        self._operators = Operators(backend, state)
+        self._operators.narrows = "coop_weak" in self._marks
 
     def run(self) -> None:
         backend, state = self._backend, self._state
-        return_filled(backend, self._func_ir, Constants(backend, self._func_ir))
+        return_filled(backend, self._func_ir, constants := Constants(backend, self._func_ir))
+        arithmetic.unbind_astype(backend, self._func_ir, constants)
         sites = self._read()
         if not sites and not self._has_shape:
             drop_unused(backend, self._func_ir.blocks, self._constants.is_constant)
             return
         probe = Probe(backend, state, self._constants, sites, self._launch)
         sites += probe.run()
+        if not self._operators.narrows and any(site.step and site.step.is_pure for site in sites):
+            # Only types have shown that the kernel does arithmetic on items.
+            self._operators.narrows = True
+            probe = Probe(backend, state, self._constants, sites := self._read(), self._launch)
+            sites += probe.run()
+        arithmetic.settle(backend, self._func_ir, sites)
+        if not any(site.step for site in sites) and not self._has_shape:
+            drop_unused(backend, self._func_ir.blocks, self._constants.is_constant)
+            return
         control = Control(backend, self._func_ir, self._constants, sites, self._launch)
         refuse_stale_reads(backend, self._func_ir, control.graph, sites)
         tracking = Tracking(backend, self._func_ir, self._constants, control, sites)
         sites = [site for site in sites if site.step]
 
-        program, operators = Program(self._launch, self._symbol_prefix()), Operators(backend, state)
+        program, operators = Program(self._launch, self._symbol_prefix()), self._operators
         for site in sites:
             control.describe(site, backend.is_kernel(state))
-            self._add(program, operators, site)
+            self._add(program, site)
         major, minor = backend.compute_capability(state)
-        program.compile(arch=f"sm_{major}{minor}", format=backend.code_format(state))
+        fields = {"arch": f"sm_{major}{minor}", "format": backend.code_format(state)}
+        if self._rows.start:
+            row_flow.find_sources(backend, self._func_ir, control.graph, sites)
+            fields |= self._rows.prepare(program, row_flow.order_of(self._func_ir, control, sites))
+        program.compile(**fields)
+        if self._rows.start:
+            self._take_layout(program)
         planned = Planned(
             program,
             program.lay_out(),
@@ -88,6 +116,13 @@ class _Planner:
             bool(self._special),
         )
         self._rewrite(sites, planned, tracking, Views(backend, self._func_ir, self._constants, probe.typemap))
+
+    def _take_layout(self, program: Program) -> None:
+        assert program.bundle and self._special
+        special, self._rows.manifest = self._special, program.bundle.manifest
+        launch = program.bundle.manifest["launch"]
+        special.block, special.cluster = shape_of(launch["block_dim"]), launch["cluster_dim"] and shape_of(launch["cluster_dim"])
+        special.shared, special.rows_per_block = launch["shared_bytes"], launch["rows_per_block"]
 
     def _read(self) -> list[Site]:
         """Finds the launch and the sites, specialising on the arguments that must be constants."""
@@ -111,15 +146,54 @@ class _Planner:
                 self._launch = self._find_launch()
                 self._constants = Constants(backend, self._func_ir, may_fix, self._launch, strict=True)
                 fold_sizes(backend, self._func_ir, self._constants)
-                return find_sites(backend, self._constants, self._launch)
+                return self._find_sites()
             except NeedsArguments as need:
                 positions = need.positions
             fixed |= self._specialise(positions)
 
+    def _find_sites(self) -> list[Site]:
+        backend, constants, special = self._backend, self._constants, self._special
+        context = RowContext(self._rows, self._operators, special.arguments if special else {})
+
+        def reader_of(statement: Any) -> RowReader:
+            return RowReader(backend, constants, statement, self._launch, context)
+
+        sites = find_sites(constants, reader_of)
+        for block in self._func_ir.blocks.values() if context.positions else ():
+            for each in block.find_insts(backend.ir.Assign):
+                is_member = constants.op(each.value) == "getattr" and each.value.attr in ("index", "length")
+                if is_member and isinstance(constants.value(each.value.value), RowGroup):
+                    sites.append(reader_of(each).member(each.value.attr))
+        self._operators.narrows |= any(is_among(callee, (this_row, astype, *MATH)) for _, _, callee in constants.calls())
+        sites += arithmetic.operator_sites(backend, self._func_ir, constants, self._rows, self._operators.narrows)
+        if special:
+            self._find_layouts(sites, context, special)
+        if self._operators.narrows:
+            weakness = Weakness(constants, self._weak_arguments(), self._marks.get("coop_weak", frozenset()))
+            for site in sites:
+                site.weak = frozenset(name for name, each in site.variables.items() if weakness.of(each))
+        return sites
+
+    def _find_layouts(self, sites: list[Site], context: RowContext, special: Specialisation) -> None:
+        """Has the form compiled for how the arrays lie that it loads and stores."""
+        kinds = self._state.args
+        tiles = list(alignable(self._backend, self._constants, sites, kinds))
+        arrays = {each for each in context.positions if isinstance(kinds[each], self._backend.types.Array)}
+        if missing := (arrays | {position for _, _, position in tiles}) - special.arguments.keys():
+            raise NeedsConstants(Needed(frozenset(missing), context.lead if context.lead in arrays else None))
+        for site, name, position in tiles:
+            site.aligned = frozenset([name] if special.arguments[position] else [])
+
+    def _weak_arguments(self) -> frozenset[int]:
+        if self._special:
+            return self._special.weak
+        pythons = (self._backend.types.int64, self._backend.types.float64) if "coop_weak" not in self._marks else ()
+        return frozenset(place for place, kind in enumerate(self._state.args) if kind in pythons)
+
     def _specialise(self, positions: frozenset[int]) -> dict[int, Any]:
         if not self._special:
             return self._backend.specialise(self._state, positions)
-        raise NeedsConstants(positions)
+        raise NeedsConstants(Needed(positions))
 
     def _fix(self, arguments: dict[int, Any]) -> None:
         ir = self._backend.ir
@@ -134,8 +208,11 @@ class _Planner:
         blocks = [(block, place) for block, _, _, place in stated]
         clusters = [(cluster, place) for _, cluster, kind, place in stated if kind == "cluster"]
         self._has_shape = bool(stated)
+        flags = self._state.flags
+        debug = flags.debuginfo and not flags.dbg_directives_only
+        self._check_kind_of_launch([place for _, place in blocks])
         if not stated:
-            return Launch((1, 1, 1), None, backend.parse_dtype)
+            return Launch((1, 1, 1), None, backend.parse_dtype, debug)
         is_stated = bool(
             one_shape("block_dim", blocks, None)
             and (not clusters or one_shape("cluster_dim", clusters, None))
@@ -155,8 +232,18 @@ class _Planner:
             )
         if special:
             special.cluster = cluster
-        flags = self._state.flags
-        return Launch(block, cluster, backend.parse_dtype, flags.debuginfo and not flags.dbg_directives_only)
+        return Launch(block, cluster, backend.parse_dtype, debug)
+
+    def _check_kind_of_launch(self, groups: list[Any]) -> None:
+        """`groups` are the places of the calls on any other group than a row."""
+        rows = [statement.loc for _, statement, callee in self._constants.calls() if callee is this_row]
+        name, special = self._state.func_id.func.__name__, self._special
+        if rows and not special:
+            raise Misuse("coop.this_row: coopd chooses the launch, so it is only for a kernel of coop.jit", rows[0])
+        if rows and groups:
+            raise Misuse("coopd chooses the block of a kernel on rows, so that has no other group", groups[0])
+        if special and bool(rows) != (special.block == ON_ROWS):
+            raise wrong_launch(name, on_rows=bool(rows))
 
     def _symbol_prefix(self) -> str:
         name = self._state.func_id.func_qualname
@@ -167,31 +254,25 @@ class _Planner:
         _namesakes[name] += 1
         return f"{prefix}_d{_namesakes[name]}"
 
-    def _add(self, program: Program, operators: Operators, site: Site) -> None:
-        backend, step = self._backend, site.step
+    def _add(self, program: Program, site: Site) -> None:
+        step = site.step
         assert step
-        program.add(step, site.origin, backend.is_kernel(self._state))
+        program.add(step, site.origin, self._backend.is_kernel(self._state))
+        if isinstance(step, RowStep):
+            self._rows.add(step, site.origin)
         for use in step.uses:
-            arguments = [backend.numba_type(each) for each in use.arguments]  # type: ignore[arg-type]
             try:
-                captured = [self._captured_type(site, name) for name in use.function.captured]
-                use.check(operators.resolve(use.function, arguments, captured, use.returns).returns)
+                use.check(self._operators.resolve_at(site, use.function, use.arguments, use.returns).returns)
             except Misuse as fault:
                 raise site.origin.misuse(fault) from None
-
-    def _captured_type(self, site: Site, name: str) -> Any:
-        value = site.values[name]
-        if not isinstance(value.type, Items):
-            return self._backend.types.unliteral(site.types[name])
-        if value.dtype.fields:
-            raise Misuse("an operator cannot read a ThreadData of tuples")
-        return self._backend.numba_type(value.type)
 
     def _needs(self, program: Program) -> Needs:
         backend, bundle, launch = self._backend, program.bundle, self._launch
         # coop.jit has set its bounds already.
         threads = math.prod(launch.block) if self._has_shape and not self._special else None
         needs = Needs(threads, program.max_registers, launch.cluster)
+        if self._rows.start and self._special:
+            needs.threads, needs.cluster = self._special.block[0], self._special.cluster
         needs.link = [path for call in program.origins if call.declared for path in call.declared.files]
         if bundle and program.request:
             needs.link.append(backend.linkable(bundle.data, bundle.format))
@@ -216,6 +297,8 @@ class _Planner:
         # coop.jit launches a form only with its own shape.
         checks = [shape_assembly(self._launch.block)] if self._has_shape and not special else []
         is_dynamic = shared_memory.is_dynamic(backend, self._constants, planned.program, scratch)
+        if is_dynamic and self._rows.start:
+            raise Misuse("a kernel on rows has no dynamic shared memory to spare for so large a TempStorage")
         if is_dynamic and special:
             special.shared = scratch.size
         elif is_dynamic:
@@ -230,7 +313,7 @@ class _Planner:
                     builder.cuda("shared.array"), size, backend.types.uint8, alignment=scratch.alignment
                 )
             ]
-        builder.call(write, Writer(backend, planned, Prologue(checks, planned.program), self._whole), *region)
+        builder.call(write, Writer(backend, planned, Prologue(checks, planned.program, self._rows), self._whole), *region)
         return builder, region
 
     @property
@@ -252,9 +335,9 @@ class _Planner:
             before(statement).call(
                 write, Writer(backend, planned, step, self._whole, values), *arrays.values()
             )
-        for block in blocks.values() if planned.program.roll_calls else ():
+        for block in blocks.values() if planned.program.roll_calls or self._rows.start else ():
             if isinstance(block.terminator, backend.ir.Return):
-                writer = Writer(backend, planned, Epilogue(planned.program), self._whole)
+                writer = Writer(backend, planned, Epilogue(planned.program, self._rows), self._whole)
                 before(block.terminator).call(write, writer, *region)
         for site in sites:
             assert site.step

@@ -7,20 +7,23 @@ and extents so follow the compiler's own rules through loops, branches and tuple
 import copy
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from .._core.inference import check_reload
+from .._core.rows.fits import WrongShape
 from .._core.steps import Launch
 from .._core.thread_data import Allocate
-from .._core.values import Items, Misuse, Value
+from .._core.values import Dtype, Items, Memory, Misuse, Row, Value, expanded
 from . import inference
 from .accesses import Accesses
+from .arithmetic import OperatorSite
 from .backend import Backend
 from .builder import Builder, drop_unused, reads, replace_statements
 from .closures import Closure
 from .constants import Constants
 from .helpers import is_ours
-from .probe_types import stand_in, thread_array
+from .probe_types import row_type, stand_in, thread_array
 from .shared_memory import constant_size
 from .sites import Allocation, Site
 
@@ -159,34 +162,42 @@ class Probe:
             if isinstance(site, Allocation):
                 return self._allocated(site, *given)
             types = dict(zip([*site.dtypes, *site.variables], given, strict=True))
+            if isinstance(site, OperatorSite):
+                plain = site.plain_type(self._backend, self._state.typingctx, types)
+                if plain is not None:
+                    return plain
             if site.step is None or types != site.types:
                 self._plan(site, types)
         except Misuse as fault:
-            self._faults[site] = fault if fault.place else site.origin.misuse(fault)
+            self._faults[site] = fault if fault.place or isinstance(fault, WrongShape) else site.origin.misuse(fault)
             raise self._backend.errors.TypingError(str(fault)) from None
         assert site.step
         return self._backend.returned_type([self._result_type(result) for result in site.step.results])
 
     def _plan(self, site: Site, types: dict[str, Any]) -> None:
-        backend, constants = self._backend, self._constants
+        backend = self._backend
         site.step, site.types = None, types
-        site.values = {
-            name: Value(
-                backend.type_of(
-                    types[name], self._is_row(variable), constant_size(backend, constants, variable)
-                ),
-                known=constants.value(variable) if constants.is_constant(variable.name) else None,
-            )
-            for name, variable in site.variables.items()
-        }
+        site.values = {name: self._value(site, name) for name in site.variables}
         assert site.plan
         try:
             site.options = site.constants | {
                 name: backend.dtype_named_by(types[name]) for name in site.dtypes
             }
-            site.step = site.plan(site.options, site.values)
+            site.step = site.plan(site.options, expanded(site.values))
+        except WrongShape:
+            raise
         except Misuse as fault:
             raise site.origin.misuse(fault) from None
+
+    def _value(self, site: Site, name: str) -> Value:
+        backend, constants, variable, kind = self._backend, self._constants, site.variables[name], site.types[name]
+        if isinstance(kind, backend.types.BaseTuple) and any(hasattr(each, "row") for each in kind):
+            return Value("a tuple of rows", members=tuple(Value(backend.type_of(each)) for each in kind))
+        found = backend.type_of(kind, self._is_row(variable), constant_size(backend, constants, variable))
+        if name in site.aligned and isinstance(found, Memory) and found.layout == "flat":
+            found = replace(found, is_aligned=True)
+        known = constants.value(variable) if constants.is_constant(variable.name) else None
+        return Value(found, known=known, is_weak=name in site.weak and isinstance(found, Dtype))
 
     def _is_row(self, variable: Any, depth: int = 4) -> bool:
         """Whether it may come from an index that is known only at run time, as x[row] and x[row][:n] do."""
@@ -218,6 +229,8 @@ class Probe:
         return self._result_type(site.step.results[0])
 
     def _result_type(self, result: Any) -> Any:
+        if isinstance(result, Row):
+            return row_type(self._backend, result)
         if not isinstance(result, Items):
             return self._backend.numba_type(result)
         return thread_array(self._backend, self._backend.numba_type(result.dtype), result.count)

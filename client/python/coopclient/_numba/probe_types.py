@@ -4,11 +4,12 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from .._core.values import Row
 from .backend import Backend
 
 
 @functools.cache
-def _probe_types(backend: Backend) -> tuple[Any, Any]:
+def _probe_types(backend: Backend) -> tuple[Any, Any, Any]:
     types: Any = backend.types
 
     class ThreadArray(types.Array):  # type: ignore[misc]
@@ -45,7 +46,12 @@ def _probe_types(backend: Backend) -> tuple[Any, Any]:
         def get_impl_key(self, signature: Any) -> Any:
             return self.returns
 
-    return ThreadArray, StandIn
+    class RowType(types.Opaque):  # type: ignore[misc]
+        def __init__(self, row: Row) -> None:
+            self.row = row
+            super().__init__(str(row))
+
+    return ThreadArray, StandIn, RowType
 
 
 class _Typed:
@@ -63,6 +69,10 @@ def thread_array_class(backend: Backend) -> Any:
 def thread_array(backend: Backend, dtype: Any, extent: int) -> Any:
     """An array whose type has its `extent`."""
     return thread_array_class(backend)(dtype, extent)
+
+
+def row_type(backend: Backend, row: Row) -> Any:
+    return _probe_types(backend)[2](row)
 
 
 def stand_in(backend: Backend, returns: Callable[..., Any]) -> Any:

@@ -17,12 +17,13 @@ from .._errors import Error, KernelWarning, UnavailableError
 from .._launch.code import Code, Form
 from .fingerprint import Fingerprint, Unkeyable
 from .naming import name_of
+from .specialisation import Needed
 from .wanted import Definition, Wanted
 
 if TYPE_CHECKING:
     from .compiling import Compiled
 
-Compile = Callable[[], "Compiled | frozenset[int]"]
+Compile = Callable[[], "Compiled | Needed"]
 
 
 def _warn(definition: Definition, reason: object) -> None:
@@ -59,7 +60,7 @@ def _note(wanted: Wanted, **members: Any) -> Code:
 
 def _compile_and_store(
     definition: Definition, wanted: Wanted, name: str, fingerprint: Fingerprint, compile_it: Compile
-) -> Form | frozenset[int]:
+) -> Form | Needed:
     from . import storable
 
     code = _note(wanted, provisional=True)
@@ -70,7 +71,7 @@ def _compile_and_store(
             storable.check(definition.backend, fingerprint, made)
             if name_of(definition, wanted)[0] != name:
                 raise Unkeyable("what it reads changed while it was compiled")
-            code = _note(wanted, constants=sorted(made)) if isinstance(made, frozenset) else made.code
+            code = _note(wanted, constants=sorted(made.positions), lead=made.lead) if isinstance(made, Needed) else made.code
         except Unkeyable as reason:
             _warn(definition, reason)
         return made
@@ -78,7 +79,7 @@ def _compile_and_store(
         _store(definition, name, code)
 
 
-def obtain(definition: Definition, wanted: Wanted, compile_it: Compile) -> Form | frozenset[int]:
+def obtain(definition: Definition, wanted: Wanted, compile_it: Compile) -> Form | Needed:
     """From coopd, or else from `compile_it`, while other processes that want the same wait."""
     try:
         name, fingerprint = name_of(definition, wanted)
@@ -87,7 +88,7 @@ def obtain(definition: Definition, wanted: Wanted, compile_it: Compile) -> Form 
         _warn(definition, reason)
         return compile_it()
     if isinstance(found, Artifact) and found.manifest.get("constants"):
-        return frozenset(found.manifest["constants"])
+        return Needed(frozenset(found.manifest["constants"]), found.manifest.get("lead"))
     if isinstance(found, Artifact) and found.manifest["kernels"]:
         return Form(found, found.manifest["kernels"][0]["symbol"])
     try:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from .. import _descriptors
+from .. import _math
 
 
 def is_named_tuple(kind: Any) -> bool:
@@ -27,6 +27,13 @@ def copy_function(function: FunctionType, **attributes: Any) -> FunctionType:
     )
     made.__qualname__, made.__annotations__ = function.__qualname__, function.__annotations__
     vars(made).update(vars(function), **attributes)
+    return made
+
+
+def calling(target: Any, count: int, *more: str) -> FunctionType:
+    """A function that passes its first `count` arguments on. Neither compiler inlines one that has *args."""
+    names = [f"a{place}" for place in range(count)]
+    made: FunctionType = eval(f"lambda {', '.join([*names, *more])}: target({', '.join(names)})", {"target": target, "__name__": __name__})
     return made
 
 
@@ -58,7 +65,8 @@ def named_values(function: Any, modules: bool = False) -> Iterator[Any]:
         if modules and isinstance(value, ModuleType):
             yield value
         if isinstance(value, ModuleType) and value.__name__.split(".")[0] == __name__.split(".")[0]:
-            yield _descriptors.ThreadData  # any name of coop's counts, so that a wrong one is reported
+            yield _math.exp  # any name of coop's counts, so that a wrong one is reported
+            pending += [vars(value)[name] for name in names & vars(value).keys()]
         elif isinstance(value, ModuleType):
             pending += [vars(value)[name] for name in names & vars(value).keys()]
         elif isinstance(value, tuple):

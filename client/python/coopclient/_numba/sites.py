@@ -15,6 +15,7 @@ from .._core.steps import Launch, Step
 from .._core.values import Dtype, Misuse, Value
 from .._declared import Primitive
 from .._descriptors import (
+    RowGroup,
     StatefulFunction,
     TempStorage,
     ThreadData,
@@ -52,6 +53,8 @@ class Site:
     step: Step | None = None
     collective: functions.Collective | None = None
     options: dict[str, Any] = field(default_factory=dict)  # the constants, with the dtypes
+    weak: frozenset[str] = frozenset()  # the variables that are numbers of Python's
+    aligned: frozenset[str] = frozenset()  # and those that are arrays of whole, aligned vectors
 
 
 @dataclass(eq=False, kw_only=True)
@@ -76,7 +79,7 @@ def stated_shapes(constants: Constants) -> Iterator[tuple[Any, Any, str, Any]]:
         if isinstance(callee, Primitive):
             group: Any = callee._group
             yield group.block_dim, group.cluster_dim, group.kind, statement.loc
-        elif is_among(unbound(callee), _GROUP_METHODS):
+        elif is_among(unbound(callee), _GROUP_METHODS) and not isinstance(callee.__self__, RowGroup):
             group = callee.__self__
             levels = [constants.value(each) for each in (*call.args, *dict(call.kws).values())]
             asks = any(isinstance(level, str) and "cluster" in level.lower() for level in levels)
@@ -87,7 +90,8 @@ def stated_shapes(constants: Constants) -> Iterator[tuple[Any, Any, str, Any]]:
             given = call.args[0] if call.args else dict(call.kws).get("group")
             group = given and constants.value(given)
             group = group if isinstance(group, ThreadGroup) else ThreadGroup("block")
-            yield group.block_dim, group.cluster_dim, group.kind, statement.loc
+            if not isinstance(group, RowGroup):
+                yield group.block_dim, group.cluster_dim, group.kind, statement.loc
 
 
 def return_filled(backend: Backend, func_ir: Any, constants: Constants) -> None:
@@ -125,11 +129,11 @@ def fold_sizes(backend: Backend, func_ir: Any, constants: Constants) -> None:
                 statement.value = backend.ir.Const(value, statement.loc)
 
 
-def find_sites(backend: Backend, constants: Constants, launch: Launch) -> list[Site]:
+def find_sites(constants: Constants, reader_of: Callable[[Any], "Reader"]) -> list[Site]:
     """In the order of the source, so that equal kernels make equal requests."""
     sites, wanted = [], frozenset[int]()
     for _, statement, callee in constants.calls():
-        reader = _Reader(backend, constants, statement, launch)
+        reader = reader_of(statement)
         try:
             sites.append(reader.read(callee))
         except NeedsArguments as need:
@@ -143,7 +147,7 @@ def find_sites(backend: Backend, constants: Constants, launch: Launch) -> list[S
     )
 
 
-class _Reader:
+class Reader:
     def __init__(self, backend: Backend, constants: Constants, statement: Any, launch: Launch) -> None:
         self._backend, self._constants, self._statement, self._launch = backend, constants, statement, launch
         self.name = ""
@@ -204,6 +208,7 @@ class _Reader:
 
     def _collective(self, collective: functions.Collective) -> Site:
         bound = collective.bind(*self._arguments(f"coop.{collective.name}"))
+        collective.check_filled(bound)
         site: Site = self._site(collective=collective)
         for name, variable in bound.items():
             self._take(site, name, variable, collective.arguments[name].kind)

@@ -10,6 +10,7 @@ from .._version import __version__
 from .backend import Backend
 from .compiling import Compiled
 from .fingerprint import Fingerprint, Unkeyable, in_library
+from .specialisation import Needed
 
 # Numba keeps a device function as it first compiled it, whatever its globals become.
 _first_digests: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
@@ -84,11 +85,11 @@ def _refuse_overloads(backend: Backend, fingerprint: Fingerprint) -> None:
                 raise Unkeyable(f"{name} is overloaded")
 
 
-def check(backend: Backend, fingerprint: Fingerprint, made: Compiled | frozenset[int]) -> None:
+def check(backend: Backend, fingerprint: Fingerprint, made: Compiled | Needed) -> None:
     """Raises Unkeyable."""
     _refuse_old_helpers(backend, fingerprint)
     _refuse_overloads(backend, fingerprint)
-    if isinstance(made, frozenset):
+    if isinstance(made, Needed):
         return
     if made.binary.set_up or made.binary.tear_down or made.binary.raise_fault:
         raise Unkeyable("it needs its compiler at run time")

@@ -94,7 +94,7 @@ class Tracking:
         site = self._sites.get(id(statement))
         value: Any = statement.value if isinstance(statement, self._backend.ir.Assign) else None
         holds = moved(self._backend, value, held)
-        if site and (isinstance(site, Allocation) or (site.step and site.step.calls)):
+        if site and (isinstance(site, Allocation) or (site.step and (site.step.calls or site.step.made))):
             holds = self._call(site, held)
         elif holds is None and self._constants.op(value) == "exhaust_iter":
             _check_unpacking(value, held)

@@ -15,6 +15,7 @@ class Definition:
     compiler: str
     signatures: list[Any]
     options: dict[str, Any]
+    row_layout: dict[str, Any] | None = None
 
     @property
     def backend(self) -> Any:
@@ -30,4 +31,4 @@ class Wanted:
     block: Shape
     cluster: Shape | None
     sorts: tuple[Sort, ...]
-    constants: tuple[tuple[int, int], ...] = ()
+    constants: tuple[tuple[int, Any], ...] = ()

@@ -100,7 +100,9 @@ COOP_FUNCTION To saturate(From value)
 template <class To, class From>
 COOP_FUNCTION To convert(From value)
 {
-    if constexpr (is_complex<To> && is_complex<From>) {
+    if constexpr (same<To, From>) {
+        return value;
+    } else if constexpr (is_complex<To> && is_complex<From>) {
         return {convert<decltype(To::real)>(value.real), convert<decltype(To::real)>(value.imaginary)};
     } else if constexpr (is_complex<To>) {
         return {convert<decltype(To::real)>(value), 0};

@@ -27,19 +27,21 @@ struct ConvertedLoad {
     {
         Stored loaded[I], zero{};
         Load<G, Stored, I, Settings>::run(scratch, source, loaded, valid_items, &zero, offset, stride);
+        if constexpr (O::with_oob_default) {
+            // A branch here would make the caller's next load wait for this one.
+            COOP_EACH (i, I)
+                items[i] = At::first() + i * At::step < valid_items ? convert<T>(loaded[i]) : *oob_default;
+            return;
+        }
         if (!O::with_valid_items || At::first() + (I - 1) * At::step < valid_items) {
             COOP_EACH (i, I)
                 items[i] = convert<T>(loaded[i]);
             return;
         }
         keep_branch();
-        COOP_EACH (i, I) {
-            bool is_valid = At::first() + i * At::step < valid_items;
-            if constexpr (O::with_oob_default)
-                items[i] = is_valid ? convert<T>(loaded[i]) : *oob_default;
-            else if (is_valid)
+        COOP_EACH (i, I)
+            if (At::first() + i * At::step < valid_items)
                 items[i] = convert<T>(loaded[i]);
-        }
     }
 };
 

@@ -34,6 +34,19 @@ struct Transfer {
         return !O::with_valid_items || At::first() + i * At::step < valid_items;
     }
 
+    // With `aligned`, where a thread's items are whole vectors, each is either valid or not.
+    static const bool is_whole = O::aligned && in_vectors && I * sizeof(T) % 16 == 0 && 16 % sizeof(T) == 0;
+    static const int vectors = share<I * sizeof(T), 16>;
+
+    static COOP_FUNCTION void check_aligned(const T *start, int valid_items, long long stride)
+    {
+        if constexpr (O::aligned) {
+            require_between<O>("the stride of an aligned tile", stride, 1, 1);
+            require_between<O>("the bytes by which the tile is not aligned",
+                               (unsigned((unsigned long long)start) | valid_items * unsigned(sizeof(T))) % 16, 0, 0);
+        }
+    }
+
     // Of the group's tile, in elements.
     static COOP_FUNCTION long long start(long long offset, long long stride)
     {
@@ -61,7 +74,16 @@ struct Load {
         // Packing single narrow items would wait for them, and so hold up the caller's next load.
         constexpr bool in_vectors =
             X::in_vectors && !(O::method == Method::elements && sizeof(T) < 4 && I % 2);
-        if (in_vectors && stride == 1) {
+        X::check_aligned(start, valid_items, stride);
+        if constexpr (X::is_whole) {
+            uint4 vectors[X::vectors];
+            if constexpr (O::with_valid_items)
+                memcpy(vectors, loaded, sizeof vectors);
+            COOP_EACH (i, X::vectors)
+                if (X::is_valid(i * 16 / sizeof(T), valid_items))
+                    vectors[i] = ((const uint4 *)(start + X::At::first()))[i];
+            memcpy(loaded, vectors, sizeof vectors);
+        } else if (in_vectors && stride == 1) {
             if constexpr (in_vectors)
                 Vectors<G, T, I, O::method>::template read<O::with_valid_items>(start, loaded, valid_items);
         } else {
@@ -90,6 +112,11 @@ struct Store {
         if constexpr (X::transposes)
             X::Moves::template move<Arrangement::blocked, X::in_memory>(*scratch, stored);
         T *start = destination + X::start(offset, stride);
+        X::check_aligned(start, valid_items, stride);
+        if constexpr (O::aligned) {
+            __builtin_assume((unsigned long long)start % 16 == 0 && stride == 1);
+            __builtin_assume(valid_items * sizeof(T) % 16 == 0);
+        }
         if (X::in_vectors && stride == 1) {
             if constexpr (X::in_vectors)
                 Vectors<G, T, I, O::method>::template write<O::with_valid_items>(start, stored, valid_items);

@@ -1,0 +1,122 @@
+"""The calls that begin a row, ask about it, load one value for it, or reduce it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..calls import Invocation
+from ..code import Code, Integer
+from ..operations import conversion
+from ..presence import require_whole_block
+from ..promotion import OF_FLOATS, as_loaded, computed_in
+from ..steps import EVERYONE, Launch
+from ..values import INT32, INT64, Dtype, Misuse, Value
+from .fits import WrongShape
+from .kernel import Array, RowKernel, RowStep
+from .operators import Combination
+from .passes import Tile, is_reverse, run_pass
+from .recipes import WithSingles
+from .stores import Stores
+
+
+class ThisRow(RowStep):
+    begins = True
+
+    def __init__(self, rows: RowKernel, lead: Array, lengths: Array | None, given: Mapping[str, Value]) -> None:
+        super().__init__(rows, given)
+        self.lead, self._lengths, self.is_whole, self.stores = lead, lengths, lengths is None, Stores(rows)
+        if lengths and not lengths.fit.as_value:
+            raise WrongShape(lengths.name, "the rows' lengths")
+        if lengths and given["length"].dtype.kind != INT32.kind:
+            raise Misuse(f"length must be an array of integers, but is {given['length'].type}")
+        opening = {"op": "open", "group": "row", "memory_dtype": given["array"].dtype.described}
+        self.calls = [Invocation([], {"op": "this_row", "group": "row"}), Invocation([], opening)]
+
+    def write(self, code: Code, values: Mapping[str, Value]) -> list[Value]:
+        rows, lead, fit = self.rows, values["array"], self.lead.fit
+        code.call(self.calls[0], [rows.row(code), rows.count_rows(code, lead, fit.rank).held])
+        length = width = Integer(code, code.extent(lead, fit.rank - 1))
+        if self._lengths:
+            place = rows.address(code, values["length"], self._lengths.fit, as_row=False)
+            length = code.integer(code.read(place, values["length"].dtype))
+            code.require("the row's length", length, 0, width)
+        code.call(self.calls[1], [rows.row(code), rows.address(code, lead, fit, as_row=True), length.held])
+        return []
+
+
+class Member(RowStep):
+    """`index`, `length` or `rank`."""
+
+    def __init__(self, rows: RowKernel, name: str) -> None:
+        super().__init__(rows, {})
+        self._name, self.results = name, [INT64 if name == "index" else INT32]
+
+    def agreement(self, launch: Launch) -> int:
+        return 1 if self._name == "rank" else EVERYONE
+
+    def answer(self, code: Code) -> list[Value]:
+        return [self.rows.member(code, self._name)]
+
+
+class LoadValue(RowStep):
+    def __init__(self, rows: RowKernel, array: Array, given: Mapping[str, Value], stored: Dtype, dtype: Dtype | None) -> None:
+        super().__init__(rows, given)
+        self.loads_value, self._fit, self._dtype = True, array.fit, dtype or as_loaded(stored)
+        self.results = [self._dtype]
+        self.calls = [Invocation([], conversion(stored, self._dtype) | {"group": "thread"})]
+
+    def keep(self, code: Code, values: Mapping[str, Value]) -> None:
+        source = self.rows.address(code, values["source"], self._fit, as_row=False)
+        code.call(self.calls[0], [source, self.slot(code, "value")])
+
+    def answer(self, code: Code) -> list[Value]:
+        return [code.read(self.slot(code, "value"), self._dtype)]
+
+
+class Reduce(WithSingles):
+    """Also arg_reduce, of which `returned` names the results, and logsumexp."""
+
+    def __init__(
+        self, rows: RowKernel, op: str, options: Mapping[str, Any], given: Mapping[str, Value], returned: list[str]
+    ) -> None:
+        super().__init__(rows, given)
+        if op != "reduce" and "items" not in given:
+            raise Misuse("it takes one row, and not a tuple")
+        if op == "logsumexp":
+            options = {"dtype": as_loaded(computed_in(OF_FLOATS[0], [given["items"]])), **options}
+        self._combination = combination = Combination(self, op, options, {})
+        self.calls, self.uses, self._finds = list(combination.calls), combination.uses, op == "arg_reduce"
+        self.take_singles(combination.members)
+        dtypes: dict[Any, Dtype] = dict(enumerate(dtype for _, dtype, _ in combination.parts))
+        self._returned = {0: dtypes[0], "index": INT64} if self._finds else dtypes
+        if returned == ["index"]:
+            del self._returned[0]
+        self.results, self.makes_pass = list(self._returned.values()), True
+
+    def keep(self, code: Code, values: Mapping[str, Value]) -> None:
+        super().keep(code, values)
+        self._combination.keep(code, values)
+
+    def work(self, code: Code) -> None:
+        super().work(code)
+        reverse, combination = is_reverse(self), self._combination
+        for call in combination.calls:
+            # The daemon counts a kernel's passes by its reductions.
+            call.request["reverse"], call.is_own = reverse, True
+        self._check_presence(code)
+
+        def reduce(tile: Tile) -> None:
+            for place, (names, dtype, call) in enumerate(combination.parts):
+                operands = [tile.packed(self, names, dtype), tile.partial((self, place))]
+                operands += [self.slot(code, place, dtype.size), *[self.slot(code, "index")] * self._finds]
+                tile.call(call, self.rows.row(code), tile.number, *operands, *combination.state(code))
+
+        run_pass(code, self, reverse, reduce)
+
+    def _check_presence(self, code: Code) -> None:
+        """The primitive sees only whether a warp's lanes are all there."""
+        threads = self.rows.manifest.get("row_layout", {}).get("threads", 0)
+        if threads > 32 and self.together != EVERYONE:
+            require_whole_block(code, threads)
+
+    def answer(self, code: Code) -> list[Value]:
+        return [code.read(self.slot(code, name, dtype.size), dtype) for name, dtype in self._returned.items()]

@@ -1,0 +1,112 @@
+// The threads that work on one row, and the places of its items.
+//
+// A row is cut into vectors of V items, which are dealt to the threads in turn. A tile is one vector from each
+// thread. Vectors begin where the row's memory is aligned, so the first may begin before the row and the last
+// end after it. Between passes, a loaded row is:
+//
+//   held      in registers, as it was in memory
+//   staged    in shared memory, likewise. A thread reads only what it has put there, so there is no barrier
+//   streamed  nowhere: each pass reads it again
+#pragma once
+
+#include "coop/dtypes.cuh"
+#include "coop/entry.cuh"
+
+namespace coop
+{
+
+enum class RowMethod { held, staged, streamed };
+
+// It begins as the header's coop_row does. row_layout.h has its size.
+struct RowState {
+    long long index;
+    int rank, length, tiles;
+    int skew;           // the places of the first vector that lie before the row
+    unsigned joins;     // how often the threads have exchanged values
+    unsigned loads[16]; // how often each load has been called
+};
+
+// L is the layout that row_layout.c chose. Its Team is a logical warp or the block, and a row has `blocks` of those.
+template <class L>
+struct Row : L {
+    using Team = typename L::Team;
+    using Home = typename Team::Home;
+    static const int threads = Team::size * L::blocks;
+    static const int instances = 1; // of a primitive's scratch, which a team within a warp never uses
+    static const bool ragged = !L::aligned && L::items > 1; // a vector may be partly in the row
+
+    static COOP_FUNCTION int index()
+    {
+        return 0;
+    }
+
+    static COOP_FUNCTION unsigned block()
+    {
+        return blockIdx.x % L::blocks;
+    }
+
+    static COOP_FUNCTION int rank()
+    {
+        return block() * Team::size + Team::rank();
+    }
+
+    static COOP_FUNCTION int tiles(const RowState &row)
+    {
+        return L::fixed_tiles ? L::fixed_tiles : row.tiles;
+    }
+
+    // The column of this thread's first item in the tile.
+    static COOP_FUNCTION int first(const RowState &row, int tile)
+    {
+        return (tile * threads + rank()) * L::items - (ragged ? row.skew : 0);
+    }
+
+    // An address in the block's dynamic shared memory.
+    static COOP_FUNCTION unsigned shared(int offset)
+    {
+        extern __shared__ uint4 coop_row_memory[];
+        return unsigned(__cvta_generic_to_shared(coop_row_memory)) + offset;
+    }
+};
+
+// Which of a thread's items in a tile are in the row.
+template <class G>
+struct RowMask {
+    int first, length;
+
+    COOP_FUNCTION RowMask(const RowState &row, int tile) : first(G::first(row, tile)), length(row.length)
+    {
+    }
+
+    COOP_FUNCTION bool any() const
+    {
+        return first < length;
+    }
+
+    COOP_FUNCTION bool all() const
+    {
+        return G::ragged ? first >= 0 && first + G::items <= length : any();
+    }
+
+    // One instruction makes seven predicates from bits, where each would take a comparison.
+    COOP_FUNCTION bool has(int i) const
+    {
+        if constexpr (G::ragged)
+            return has_bit(__funnelshift_lc(~0u, 0, max(length - first, 0)) & ~0u << max(-first, 0), 1u << i);
+        else
+            return any();
+    }
+};
+
+// Where a pass is. In reverse it goes from the last tile to the first.
+template <class G, bool Reverse>
+struct RowPass {
+    bool begins, ends;
+
+    COOP_FUNCTION RowPass(const RowState &row, int tile)
+        : begins(tile == (Reverse ? G::tiles(row) - 1 : 0)), ends(tile == (Reverse ? 0 : G::tiles(row) - 1))
+    {
+    }
+};
+
+} // namespace coop

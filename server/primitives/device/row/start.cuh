@@ -1,0 +1,78 @@
+// What a kernel on rows does first: find its row, and learn where that lies.
+#pragma once
+
+#include "coop/row/vector.cuh"
+
+namespace coop::row
+{
+
+template <class G, class T, int I, class O>
+struct ThisRow {
+    using Scratch = None;
+    static const int per_block = G::Team::instances;
+
+    // The two barriers of join.cuh. No block may send to them before all are there and ready.
+    static COOP_FUNCTION void meet_cluster()
+    {
+        int blocks;
+        asm("mov.u32 %0, %%cluster_nctaid.x;" : "=r"(blocks));
+        require_between<O>("the launch's cluster_dim x", blocks, G::blocks, G::blocks);
+        if (threadIdx.x == 0)
+            asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; mbarrier.init.shared::cta.b64 [%0 + 8], 1; "
+                         "fence.mbarrier_init.release.cluster;"
+                         :
+                         : "r"(G::shared(0))
+                         : "memory");
+        asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+        asm volatile("// coopd cluster %0, 1, 1" : : "n"(G::blocks));
+    }
+
+    static COOP_FUNCTION void run(Scratch *, void *state, long long rows)
+    {
+        enter<typename G::Home, O>();
+        require_between<O>("rows, for this grid,", rows, 0, (long long)(gridDim.x / G::blocks) * per_block);
+        if constexpr (G::shared_bytes > 0) {
+            unsigned bytes;
+            asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
+            require_between<O>("the launch's shared bytes", bytes, G::shared_bytes, ~0u);
+        }
+        if constexpr (G::blocks > 1)
+            meet_cluster();
+        // A link knows by this how its kernels are launched.
+        asm volatile("// coopd rows %0, %1" : : "n"(per_block), "n"(G::shared_bytes));
+        long long index = (long long)(blockIdx.x / G::blocks) * per_block + G::Team::index();
+        asm volatile("{.reg .pred p; setp.ge.s64 p, %0, %1; @p exit;}" : : "l"(index), "l"(rows) : "memory");
+        *(RowState *)state = {index, G::rank(), 0, 1};
+    }
+};
+
+template <class G, class T, int I, class O>
+struct Open {
+    using Scratch = None;
+
+    static COOP_FUNCTION void run(Scratch *, void *state, const void *source, long long length)
+    {
+        RowState &row = *(RowState *)state;
+        row.length = length;
+        if constexpr (G::aligned)
+            require_between<O>("what an aligned row has over whole vectors", row.length % unsigned(I), 0, 0);
+        constexpr unsigned size = sizeof(Stored<char[G::item_bytes], O>);
+        row.skew = G::ragged && length ? unsigned((unsigned long long)source) / size % I : 0;
+        unsigned filled = unsigned(row.skew + row.length + G::threads * I - 1) / (G::threads * I);
+        row.tiles = G::fixed_tiles ? G::fixed_tiles : max(filled, 1u);
+    }
+};
+
+template <class G, class T, int I, class O>
+struct Columns {
+    using Scratch = None;
+
+    static COOP_FUNCTION void run(Scratch *, const void *state, int tile, int *columns)
+    {
+        RowMask<G> mask(*(const RowState *)state, tile);
+        COOP_EACH (i, I)
+            columns[i] = mask.has(i) ? mask.first + i : -1;
+    }
+};
+
+} // namespace coop::row

@@ -1,0 +1,190 @@
+// A thread's items of one tile, as they are in memory.
+#pragma once
+
+#include "coop/own/convert.cuh"
+#include "coop/row/row.cuh"
+
+namespace coop::row
+{
+
+template <class T, class O>
+using Stored = If<same<typename O::memory_dtype_t, None>, T, typename O::memory_dtype_t>;
+
+// They stay packed in words until a pass needs them, so that no load is waited for before the next is issued.
+template <class S, int I>
+struct Packed {
+    static const int bytes = I * sizeof(S), words = share<bytes, 4>;
+    static const int width = I == 1 ? alignof(S) : least<bytes, 16>; // of one access
+    static const int in_word = share<4, sizeof(S)>;
+
+    unsigned of[words];
+
+    COOP_FUNCTION S get(int i) const
+    {
+        S item;
+        if constexpr (sizeof item < 4)
+            item = bit_cast<S>(Unsigned<sizeof item>(of[i / in_word] >> i % in_word * 8 * sizeof item));
+        else
+            memcpy(&item, of + i * sizeof item / 4, sizeof item);
+        return item;
+    }
+
+    // Into a place that holds zeros.
+    COOP_FUNCTION void put(int i, S item)
+    {
+        if constexpr (sizeof item < 4)
+            of[i / in_word] |= unsigned(bit_cast<Unsigned<sizeof item>>(item)) << i % in_word * 8 * sizeof item;
+        else
+            memcpy(of + i * sizeof item / 4, &item, sizeof item);
+    }
+
+    static COOP_FUNCTION unsigned skew_of(const void *address)
+    {
+        return I == 1 ? 0 : unsigned((unsigned long long)address) % width;
+    }
+
+    static COOP_FUNCTION Packed read(const void *address)
+    {
+        Packed packed{};
+        COOP_EACH (i, bytes / width) {
+            Vector<width> part = ((const Vector<width> *)address)[i];
+            if constexpr (width < 4)
+                packed.of[0] = part;
+            else
+                memcpy(packed.of + i * width / 4, &part, width);
+        }
+        return packed;
+    }
+
+    COOP_FUNCTION void write(void *address) const
+    {
+        COOP_EACH (i, bytes / width) {
+            Vector<width> part;
+            if constexpr (width < 4)
+                part = of[0];
+            else
+                memcpy(&part, of + i * width / 4, width);
+            ((Vector<width> *)address)[i] = part;
+        }
+    }
+
+    // From the two aligned vectors that hold it.
+    static COOP_FUNCTION Packed read_across(const char *address)
+    {
+        unsigned skew = skew_of(address), both[2 * words];
+        copy<words>(both, read(address - skew).of);
+        copy<words>(both + words, read(address - skew + bytes).of);
+        if constexpr (width > 8)
+            COOP_EACH (i, 2 * words - 2)
+                both[i] = skew & 8 ? both[i + 2] : both[i];
+        if constexpr (width > 4)
+            COOP_EACH (i, 2 * words - 1)
+                both[i] = skew & 4 ? both[i + 1] : both[i];
+        Packed packed;
+        COOP_EACH (i, words)
+            packed.of[i] = sizeof(S) < 4 ? __funnelshift_r(both[i], both[i + 1], 8 * skew) : both[i];
+        return packed;
+    }
+
+    template <class T>
+    COOP_FUNCTION void unpack(T *items) const
+    {
+        COOP_EACH (i, I)
+            items[i] = own::convert<T>(get(i));
+    }
+
+    template <class T>
+    static COOP_FUNCTION Packed pack(const T *items)
+    {
+        Packed packed{};
+        if constexpr (same<T, float> && is_half<S> && I > 1 && architecture >= 80) {
+            COOP_EACH (i, words) {
+                float low = items[2 * i], high = items[2 * i + 1];
+                if constexpr (same<S, Float16>)
+                    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(packed.of[i]) : "f"(high), "f"(low));
+                else
+                    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(packed.of[i]) : "f"(high), "f"(low));
+            }
+        } else {
+            COOP_EACH (i, I)
+                packed.put(i, own::convert<S>(items[i]));
+        }
+        return packed;
+    }
+};
+
+// A row in global memory. It may lie otherwise than the one that the vectors were cut for.
+template <class G, class S, int I>
+struct InMemory {
+    using Items = Packed<S, I>;
+
+    S *start;
+    long long stride;
+
+    template <class O>
+    COOP_FUNCTION void check(const RowState &row) const
+    {
+        if constexpr (G::aligned && I > 1) {
+            require_between<O>("the stride of an aligned row", stride, 1, 1);
+            require_between<O>("the bytes by which a row is not aligned", row.length ? Items::skew_of(start) : 0,
+                               0, 0);
+        }
+    }
+
+    COOP_FUNCTION S *at(int column) const
+    {
+        S *item = start + column * (G::aligned && I > 1 ? 1 : stride);
+        __builtin_assume(__isGlobal(item));
+        return item;
+    }
+
+    // Whether each whole vector is one access.
+    COOP_FUNCTION bool is_in_step(const RowState &row) const
+    {
+        return !G::ragged || (stride == 1 && Items::skew_of(start - row.skew) == 0);
+    }
+
+    COOP_FUNCTION Items read_singly(RowMask<G> mask) const
+    {
+        Items items{};
+        S loaded[I] = {};
+        COOP_EACH (i, I)
+            if (mask.has(i))
+                loaded[i] = at(mask.first)[i * stride];
+        COOP_EACH (i, I)
+            items.put(i, loaded[i]);
+        return items;
+    }
+
+    // Zeros outside the row, whose memory is not read.
+    COOP_FUNCTION Items read(const RowState &row, RowMask<G> mask) const
+    {
+        if (is_in_step(row) && mask.all())
+            return Items::read(at(mask.first));
+        if constexpr (G::ragged && Items::bytes >= 4 && Items::bytes <= 16)
+            if (stride == 1 && mask.first >= I && mask.first + 2 * I <= row.length)
+                return Items::read_across((const char *)at(mask.first));
+        return G::ragged && mask.any() ? read_singly(mask) : Items{};
+    }
+
+    COOP_FUNCTION void write(const RowState &row, RowMask<G> mask, Items items) const
+    {
+        if (is_in_step(row) && mask.all()) {
+            items.write(at(mask.first));
+        } else if (G::ragged && mask.any()) {
+            COOP_EACH (i, I)
+                if (mask.has(i))
+                    at(mask.first)[i * stride] = items.get(i);
+        }
+    }
+};
+
+// Until this thread's copies to shared memory are done.
+template <class G>
+COOP_FUNCTION void await_staging()
+{
+    if constexpr (G::method == RowMethod::staged && architecture >= 80)
+        asm volatile("cp.async.wait_group 0;" ::: "memory");
+}
+
+} // namespace coop::row

@@ -1,0 +1,88 @@
+"""What the benchmarks on rows share: each kernel's tensors, its limit, its reference, and the clock."""
+
+import statistics
+
+import numpy as np
+import torch
+
+EPSILON = 1e-5
+BYTES = 1 << 28  # of one array, which is far more than a GPU's caches hold
+DTYPES = ("bfloat16", "float32")
+
+
+def tensors(kernel, dtype, width, rows=None):
+    """Its arrays, of which the last is the output."""
+    kind = getattr(torch, dtype)
+    rows = rows or BYTES // kind.itemsize // width
+
+    def random(*shape):
+        return torch.randn(*shape, device="cuda", dtype=kind)
+
+    x = random(rows, width).mul_(2)
+    if kernel == "argmax":
+        return [x, torch.empty(rows, dtype=torch.int64, device="cuda")]
+    if kernel == "recurrence":
+        return [x.add_(2).sigmoid_(), random(rows, width), torch.empty_like(x)]
+    weights = [random(width) for _ in range({"softmax": 0, "rms_norm": 1, "layer_norm": 2}[kernel])]
+    return [x, *weights, torch.empty_like(x)]
+
+
+def limit(kernel, arrays):
+    """An elementwise kernel that moves as many bytes."""
+    if kernel == "recurrence":
+        return lambda: torch.add(arrays[0], arrays[1], out=arrays[2])
+    if kernel != "argmax":
+        return lambda: torch.neg(arrays[0], out=arrays[-1])
+    source = torch.zeros((arrays[0].nbytes + arrays[1].nbytes) // 8, device="cuda")
+    out = torch.empty_like(source)
+    return lambda: torch.neg(source, out=out)
+
+
+def _sample(array):
+    """Rows from both ends, with every alignment that the first few have."""
+    picked = array if len(array) <= 8 else torch.cat([array[:5], array[-3:]])
+    return picked.double().cpu().numpy()
+
+
+def reference(kernel, arrays):
+    """Of the sampled rows, by NumPy in float64."""
+    x = _sample(arrays[0])
+    if kernel == "argmax":
+        return x.argmax(1)
+    if kernel == "softmax":
+        return np.exp(x) / np.exp(x).sum(1, keepdims=True)
+    if kernel == "recurrence":
+        terms, step = _sample(arrays[1]), 1
+        while step < x.shape[1]:
+            terms[:, step:] = terms[:, step:] + terms[:, :-step] * x[:, step:]
+            x[:, step:] = x[:, step:] * x[:, :-step]
+            step *= 2
+        return terms
+    weights = [each.double().cpu().numpy() for each in arrays[1:-1]]
+    x = x - x.mean(1, keepdims=True) if kernel == "layer_norm" else x
+    return x / np.sqrt((x * x).mean(1, keepdims=True) + EPSILON) * weights[0] + sum(weights[1:])
+
+
+def check(kernel, arrays, launch, expected):
+    out = arrays[-1].fill_(-7)
+    launch()
+    relative = 2**-7 if out.dtype == torch.bfloat16 else 0 if kernel == "argmax" else 1e-5
+    np.testing.assert_allclose(_sample(out), expected, relative, 0 if kernel == "softmax" else 2e-5)
+
+
+def microseconds(launch, repeats):
+    """On the GPU alone: the median of three replays of a graph of so many launches."""
+    launch()
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        graph.capture_begin()
+        for _ in range(repeats):
+            launch()
+        graph.capture_end()
+    marks = [torch.cuda.Event(enable_timing=True) for _ in range(4)]
+    for mark in marks:
+        graph.replay()
+        mark.record()
+    torch.cuda.synchronize()
+    return statistics.median(1000 * marks[i].elapsed_time(marks[i + 1]) / repeats for i in range(3))

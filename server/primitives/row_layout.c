@@ -11,7 +11,7 @@ enum {
     BARRIER_BYTES = 16,         /* a cluster's, in front of the stages */
     MOST_HELD_ITEMS = 128,
     FEW_WORDS = 24,
-    OTHER_REGISTERS = 32, /* than for items */
+    OTHER_REGISTERS = 32,  /* than for items */
     STATIC_ROOM = 8 << 10, /* left beside the stages, for scratch */
 };
 
@@ -149,7 +149,8 @@ static unsigned blocks_for(const RowShape *stated, const RowRule *rule, uint64_t
         return (unsigned)stated->blocks;
     if (!rule->per_block || (stated->threads && stated->threads <= WARP_THREADS))
         return 1;
-    return least(power_of_two_from(share(bytes, rule->per_block)), least(rule->blocks, most_blocks(capability)));
+    return least(power_of_two_from(share(bytes, rule->per_block)),
+                 least(rule->blocks, most_blocks(capability)));
 }
 
 /* A power of two within a warp, and otherwise whole warps. */

@@ -18,8 +18,8 @@ typedef struct RowRule {
     RowMethod method;
     unsigned per_thread; /* the bytes that a thread should have */
     unsigned threads;    /* the most in a block */
-    unsigned per_block; /* past so many bytes a row takes more blocks, where there are clusters */
-    unsigned blocks;    /* the most */
+    unsigned per_block;  /* past so many bytes a row takes more blocks, where there are clusters */
+    unsigned blocks;     /* the most */
 } RowRule;
 
 /* The first that fits decides. The last fits all, and one of zeros follows it. */

@@ -1,4 +1,4 @@
-"""The gallery's kernels at each size, and how they are linked. Nothing here needs a GPU or PyTorch."""
+"""The gallery's kernels on tiles at each size, and how they are linked. Nothing here needs a GPU or PyTorch."""
 
 import functools
 import json
@@ -10,9 +10,7 @@ import coopclient as coop
 
 FOLDER = Path(__file__).parents[2] / "client/examples/gallery"
 IN_NUMBA = Path(__file__).parents[2] / "client/python/examples/gallery_numba.py"
-WIDTHS = (4096, 4088, 1000)
-HALVES = ("float16", "bfloat16")
-ELEMENTS = {"float16": "unsigned short", "bfloat16": "unsigned short", "float32": "float", "int32": "int"}
+ELEMENTS = {"float32": "float", "int32": "int"}
 
 
 @dataclass(frozen=True)
@@ -23,17 +21,16 @@ class Case:
     items: int
     dtype: str = "float32"
     blocks: int = 1  # of a cluster
-    reverse: bool = False
 
     def __str__(self):
-        return f"{self.kernel}{' reverse' * self.reverse} {self.dtype} {self.size:,}"
+        return f"{self.kernel} {self.dtype} {self.size:,}"
 
     def link(self, client, **fields):
         """A file's opening comment ends with its request, in which names with a $ stand for the shape."""
         source = (FOLDER / f"{self.kernel}.cu").read_text()
         numbers = {"THREADS": self.threads, "ITEMS": self.items, "BLOCKS": self.blocks}
         request = string.Template(source[source.index("\n{") : source.index("*/")]).substitute(
-            numbers, DTYPE=self.dtype, REVERSE=json.dumps(self.reverse)
+            numbers, DTYPE=self.dtype
         )
         shape = "".join(f"constexpr int {name} = {number};\n" for name, number in numbers.items())
         shape += f"using Element = {ELEMENTS[self.dtype]};\n#define INFINITY __int_as_float(0x7f800000)\n"
@@ -42,12 +39,11 @@ class Case:
 
     def in_numba(self, compiler):
         """The kernel, and the arguments that follow its arrays and numbers."""
-        constants = (self.items, self.reverse) if self.kernel == "recurrence" else (self.items,)
-        return _numba_gallery(compiler)[self.kernel], constants
+        return numba_gallery(compiler)[self.kernel], (self.items,)
 
 
 @functools.cache
-def _numba_gallery(compiler):
+def numba_gallery(compiler):
     package = {"numba-cuda": "numba", "numba-cuda-mlir": "numba_cuda_mlir"}[compiler]
     source, names = (
         IN_NUMBA.read_text().replace("from numba import", f"from {package} import"),
@@ -57,26 +53,13 @@ def _numba_gallery(compiler):
     return names
 
 
-def on_rows(kernel, items, dtypes=("float32",), **options):
-    """As few whole warps as hold a row."""
-    return [
-        Case(kernel, width, -(-width // (32 * items)) * 32, items, dtype, **options)
-        for dtype in dtypes
-        for width in WIDTHS
-    ]
-
-
 CASES = [
-    *on_rows("softmax", 16, HALVES),
-    *on_rows("rms_norm", 16, HALVES),
-    *on_rows("layer_norm", 32, HALVES),
-    *on_rows("argmax", 16, ("float32", "bfloat16")),
     Case("routing", 60, 128, 2),
     Case("routing", 256, 128, 8),
     Case("top_p", 128_000, 512, 32, blocks=8),
-    *on_rows("sort_rows", 8),
-    *on_rows("recurrence", 8),
-    *on_rows("recurrence", 8, reverse=True),
+    Case("sort_rows", 4096, 512, 8),
+    Case("sort_rows", 4088, 512, 8),
+    Case("sort_rows", 1000, 128, 8),
     Case("scan", 1 << 28, 256, 32, "int32"),
     Case("scan", (1 << 28) - 77, 256, 32),
     Case("compact", 1 << 28, 256, 16, "int32"),

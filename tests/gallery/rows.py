@@ -1,12 +1,10 @@
-"""The races of the kernels on rows. References are in float64 on the host, for a sample of the rows."""
+"""The races of the kernels that take a row as a tile. References are in float64 on the host, for a sample of the rows."""
 
 import numpy as np
 import torch
 from gallery.gpu import Race
-from torch.nn import functional
 
 ITEMS = 1 << 26  # of all rows together, which is far more than a GPU's caches hold
-EPSILON = 1e-5
 
 
 def random_rows(case, rows=None):
@@ -18,58 +16,6 @@ def sample(tensor):
     """Every 17th row back from the last, so that all alignments occur."""
     rows = tensor[(len(tensor) - 1) % 17 :: 17].cpu()
     return (rows.double() if rows.is_floating_point() else rows).numpy()
-
-
-def check_rounded(out, expected, absolute):
-    """Within one place of the dtype."""
-    np.testing.assert_allclose(sample(out), expected, rtol=torch.finfo(out.dtype).eps, atol=absolute)
-
-
-def softmax(case, kernel):
-    x = random_rows(case)
-    out = torch.zeros_like(x)
-
-    def check():
-        powers = np.exp(sample(x))
-        check_rounded(out, powers / powers.sum(1, keepdims=True), 6e-8)
-
-    return Race(kernel.bind(len(x), x, out, case.size), check, lambda: torch.softmax(x, 1))
-
-
-def rms_norm(case, kernel):
-    x, weights = random_rows(case), random_rows(case, 1)
-    out, weight = torch.zeros_like(x), weights[0]
-
-    def check():
-        rows = sample(x)
-        check_rounded(out, rows / np.sqrt((rows**2).mean(1, keepdims=True) + EPSILON) * sample(weights), 6e-8)
-
-    ours = kernel.bind(len(x), x, weights, out, case.size, EPSILON)
-    return Race(ours, check, lambda: functional.rms_norm(x, (case.size,), weight, EPSILON))
-
-
-def layer_norm(case, kernel):
-    x, weights, biases = random_rows(case) + 5, random_rows(case, 1), random_rows(case, 1)
-    out, weight, bias = torch.zeros_like(x), weights[0], biases[0]
-
-    def check():
-        rows = sample(x)
-        normal = (rows - rows.mean(1, keepdims=True)) / np.sqrt(rows.var(1, keepdims=True) + EPSILON)
-        check_rounded(out, normal * sample(weights) + sample(biases), 1e-5)
-
-    ours = kernel.bind(len(x), x, weights, biases, out, case.size, EPSILON)
-    return Race(ours, check, lambda: functional.layer_norm(x, (case.size,), weight, bias, EPSILON))
-
-
-def argmax(case, kernel):
-    x = random_rows(case)
-    x[::5, 77::300] = torch.nan
-    out = torch.full((len(x),), -1, device="cuda")
-    return Race(
-        kernel.bind(len(x), x, out, case.size),
-        lambda: np.testing.assert_array_equal(sample(out), sample(x).argmax(1)),
-        lambda: torch.argmax(x, 1),
-    )
 
 
 def check_order(x, order, keys, places):
@@ -132,17 +78,3 @@ def top_p(case, kernel, p=0.8, seed=12345):
         return order.gather(1, (chances / torch.empty_like(chances).exponential_()).argmax(1, keepdim=True))
 
     return Race(kernel.bind(len(x) * case.blocks, x, tokens, case.size, p, seed), check, by_sorting)
-
-
-def recurrence(case, kernel):
-    """PyTorch has no such op."""
-    a, b = torch.sigmoid(random_rows(case) + 4), random_rows(case)
-    out = torch.zeros_like(b)
-
-    def check():
-        factors, expected, state = sample(a).T, sample(b).T.copy(), 0
-        for t in range(case.size)[:: -1 if case.reverse else 1]:
-            expected[t] = state = factors[t] * state + expected[t]
-        check_rounded(out, expected.T, 1e-4)
-
-    return Race(kernel.bind(len(a), a, b, out, case.size), check)

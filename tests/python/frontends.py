@@ -207,7 +207,7 @@ class Cute(_Frontend):
                 tuple(
                     self.cute.runtime.from_dlpack(item)
                     if isinstance(item, cupy.ndarray)
-                    else self._argument(item)
+                    else self.argument(item)
                     for item in moved
                 )
             )
@@ -225,7 +225,7 @@ class Cute(_Frontend):
                 tuple(
                     convert(each.upload()).mark_layout_dynamic(0 if each.is_dense else None)
                     if isinstance(each, Guarded)
-                    else self._argument(each)
+                    else self.argument(each)
                     for each in arguments
                 )
             )
@@ -245,11 +245,11 @@ class Cute(_Frontend):
 
         with tempfile.TemporaryDirectory() as folder:
             options = f"--keep-cubin --dump-dir {folder}" + ("" if HAS_GPU else " --gpu-arch sm_90")
-            compiled = cute.compile(launch, tuple(map(self._argument, arguments)), options=options)
+            compiled = cute.compile(launch, tuple(map(self.argument, arguments)), options=options)
             self.cubin = compiled.__cubin__
         return compiled
 
-    def _argument(self, given):
+    def argument(self, given):
         cute, array = self.cute, getattr(given, "values", given)
         if not isinstance(array, np.ndarray):
             return self.cutlass.Int32(given) if isinstance(given, int) else self.cutlass.Float32(given)

@@ -1,4 +1,4 @@
-"""Times other layouts beside those that server/primitives/row_rules.c chooses, and checks the result of each."""
+"""Times other layouts beside those that server/primitives/row_rules.c chooses, and checks each result."""
 
 import argparse
 import functools
@@ -11,7 +11,7 @@ import coopclient as coop
 import torch
 from coopclient._launch.kernel import extension
 from coopclient.torch import _FromSource
-from rows import in_cpp, work
+from rows import in_cpp, reference, work
 
 WIDTHS = (8, 13, 32, 50, 128, 197, 384, 501, 768, 1001, 2048, 3001, 4096, 5120, 8191, 8192)
 WIDTHS += (14336, 20001, 32000, 50257, 65536, 100003, 131072, 262144)
@@ -73,8 +73,8 @@ def start(pool, job):
 def race(job, artifacts):
     """Returns whether the table's choice, which is the first, is close to the fastest."""
     arrays = work.tensors(*job)
-    expected, repeats, times = work.reference(job.kernel, arrays), 20 if job.rows else 2, {}
-    numbers = (*[work.EPSILON] * job.kernel.endswith("norm"), *arrays[0].shape)
+    expected, repeats, times = work.expected(job.kernel, arrays), 20 if job.rows else 2, {}
+    numbers = (*[reference.EPSILON] * job.kernel.endswith("norm"), *arrays[0].shape)
     for artifact in filter(None, artifacts):
         name = "{method} {threads}x{blocks}".format(**artifact.manifest["row_layout"])
         if name not in times:
@@ -98,7 +98,9 @@ def main():
     given = parser.parse_args()
     if not torch.cuda.is_available():
         sys.exit(print("rows: skipped, since there is no GPU"))
-    print(f"rows on {torch.cuda.get_device_name()}: the table's choice | every layout; as shares of the limit")
+    print(
+        f"rows on {torch.cuda.get_device_name()}: the table's choice | every layout; as shares of the limit"
+    )
     jobs = [Job(k, d, w, given.rows) for k in given.kernels for d in work.DTYPES for w in given.widths]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         started = {job: start(pool, job) for job in jobs}

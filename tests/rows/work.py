@@ -4,8 +4,8 @@ import statistics
 
 import numpy as np
 import torch
+from rows import reference
 
-EPSILON = 1e-5
 BYTES = 1 << 28  # of one array, which is far more than a GPU's caches hold
 DTYPES = ("bfloat16", "float32")
 
@@ -23,7 +23,7 @@ def tensors(kernel, dtype, width, rows=None):
         return [x, torch.empty(rows, dtype=torch.int64, device="cuda")]
     if kernel == "recurrence":
         return [x.add_(2).sigmoid_(), random(rows, width), torch.empty_like(x)]
-    weights = [random(width) for _ in range({"softmax": 0, "rms_norm": 1, "layer_norm": 2}[kernel])]
+    weights = [random(width) for _ in range(reference.WEIGHTS.get(kernel, 0))]
     return [x, *weights, torch.empty_like(x)]
 
 
@@ -44,30 +44,17 @@ def _sample(array):
     return picked.double().cpu().numpy()
 
 
-def reference(kernel, arrays):
-    """Of the sampled rows, by NumPy in float64."""
-    x = _sample(arrays[0])
-    if kernel == "argmax":
-        return x.argmax(1)
-    if kernel == "softmax":
-        return np.exp(x) / np.exp(x).sum(1, keepdims=True)
-    if kernel == "recurrence":
-        terms, step = _sample(arrays[1]), 1
-        while step < x.shape[1]:
-            terms[:, step:] = terms[:, step:] + terms[:, :-step] * x[:, step:]
-            x[:, step:] = x[:, step:] * x[:, :-step]
-            step *= 2
-        return terms
-    weights = [each.double().cpu().numpy() for each in arrays[1:-1]]
-    x = x - x.mean(1, keepdims=True) if kernel == "layer_norm" else x
-    return x / np.sqrt((x * x).mean(1, keepdims=True) + EPSILON) * weights[0] + sum(weights[1:])
+def expected(kernel, arrays):
+    """Of the sampled rows."""
+    given = [_sample(each) if each.ndim > 1 else each.double().cpu().numpy() for each in arrays[:-1]]
+    return getattr(reference, kernel)(*given)
 
 
-def check(kernel, arrays, launch, expected):
+def check(kernel, arrays, launch, wanted):
     out = arrays[-1].fill_(-7)
     launch()
     relative = 2**-7 if out.dtype == torch.bfloat16 else 0 if kernel == "argmax" else 1e-5
-    np.testing.assert_allclose(_sample(out), expected, relative, 0 if kernel == "softmax" else 2e-5)
+    np.testing.assert_allclose(_sample(out), wanted, relative, 0 if kernel == "softmax" else 2e-5)
 
 
 def microseconds(launch, repeats):

@@ -31,6 +31,7 @@ from ._environment import current_arch, linker_version
 from ._errors import CompileError, Error, KernelWarning, RequestError, ToolchainError, UnavailableError
 from ._frontends import register, register_imported
 from ._launch.code import last_trap
+from ._launch.in_cute import launch_rows
 from ._library import get_include
 from ._math import *  # noqa: F403
 from ._numba.jit import Kernel, jit
@@ -67,6 +68,7 @@ __all__ = [
     "get_include",
     "jit",
     "last_trap",
+    "launch_rows",
     "link",
     "linker_version",
     "plan",

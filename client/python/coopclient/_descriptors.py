@@ -233,7 +233,9 @@ class RowGroup(ThreadGroup):
         return tracer("RowGroup.rank").row_member("rank")
 
     def _query(self, method: str, **options: Any) -> Any:
-        raise RequestError(f"a row has index, length, columns() and rank(), and no {method}()", "bad_argument")
+        raise RequestError(
+            f"a row has index, length, columns() and rank(), and no {method}()", "bad_argument"
+        )
 
 
 def this_row(array: Any, length: Any = None) -> RowGroup:

@@ -1,4 +1,4 @@
-"""NumPy's functions, for a row, a ThreadData or a single value. A number of Python's never widens the others."""
+"""NumPy's functions, for a row, a ThreadData or a single value. A Python number never widens the others."""
 
 from collections.abc import Callable
 from typing import Any

@@ -66,7 +66,9 @@ class _OnItems(Step):
 
 
 class Arithmetic(_OnItems):
-    def __init__(self, function: str, given: Mapping[str, Value], dtype: Dtype | None, in_place: bool) -> None:
+    def __init__(
+        self, function: str, given: Mapping[str, Value], dtype: Dtype | None, in_place: bool
+    ) -> None:
         operands = operands_of(given)
         self._operation = operation = Operation(function, operands, dtype)
         if in_place:
@@ -75,7 +77,10 @@ class Arithmetic(_OnItems):
             operation.dtype, operation.request["result_dtype"] = operands[0].dtype, operands[0].dtype.name
         super().__init__(given, operation.dtype, in_place)
         self._requests = Requests()
-        for request in (*operation.of_singles(), *map(self._on_all, (*operation.conversions.values(), operation.request))):
+        for request in (
+            *operation.of_singles(),
+            *map(self._on_all, (*operation.conversions.values(), operation.request)),
+        ):
             self._requests.of(request)
         self.calls = list(self._requests.values())
 
@@ -115,8 +120,13 @@ class Map(_OnItems):
 
     def write(self, code: Code, values: Mapping[str, Value]) -> list[Value]:
         mapper, results = self._mapper, code.room_for(self._mapper.dtype, self.count)
-        state, arrays = mapper.enter(code, values), {name: code.address(values[name]) for name in self._arrays}
-        singles = {name: code.room_for(dtype) for name, dtype in mapper.operands.items() if name not in arrays}
+        state, arrays = (
+            mapper.enter(code, values),
+            {name: code.address(values[name]) for name in self._arrays},
+        )
+        singles = {
+            name: code.room_for(dtype) for name, dtype in mapper.operands.items() if name not in arrays
+        }
         for name, room in singles.items():
             code.write(room, values[name], mapper.operands[name])
         for index in range(self.count):

@@ -162,7 +162,7 @@ class Code(ABC):
     def unstash(self, pointer: Pointer, stashed: list[Value]) -> list[Any]: ...
 
     def later(self, write: Callable[[], None]) -> None:
-        """For what is to stand here, but depends on a row's layout. A compiler that traces has that only later."""
+        """For what stands here, but depends on a row's layout, which a tracing compiler learns later."""
         write()
 
     def copy(self, to: Pointer, source: Pointer, dtype: Dtype, count: int = 1) -> None:

@@ -116,10 +116,14 @@ def bind(
         bound = signature.bind(*positional, **named).arguments
     except TypeError as error:
         raise Misuse(f"{error}; it takes {', '.join(signature.parameters) or 'nothing'}") from None
+    absent = set()
     for name, given in bound.items():
-        if is_none(given) and signature.parameters[name].default is inspect.Parameter.empty:
-            raise Misuse(f"{name} cannot be None")
-    return {name: given for name, given in bound.items() if not is_none(given)}
+        parameter = signature.parameters[name]
+        if any(map(is_none, given if parameter.kind is parameter.VAR_POSITIONAL else [given])):
+            if parameter.default is parameter.empty:
+                raise Misuse(f"{name} cannot be None")
+            absent.add(name)
+    return {name: given for name, given in bound.items() if name not in absent}
 
 
 def accumulated(family: Family) -> str | None:

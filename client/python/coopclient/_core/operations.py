@@ -1,4 +1,4 @@
-"""One of NumPy's functions, as calls of the daemon's `elementwise`. It is the same for any kind of operand."""
+"""One of NumPy's functions, as calls of the daemon's `elementwise`. It is the same for any operand."""
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +19,7 @@ BINARY = {
     **{operator.eq: "equal", operator.ne: "not_equal"},
 }
 UNARY = {operator.neg: "negative", operator.pos: "convert", operator.invert: "invert", abs: "absolute"}
+FUNCTIONS: dict[Any, str] = {**BINARY, **UNARY}
 
 
 def conversion(given: Dtype, wanted: Dtype) -> Request:
@@ -42,10 +43,14 @@ class Single:
         if self._may_overflow and given.known_integer is not None and not fits(given, wanted):
             raise Misuse(f"{given.known} does not fit {wanted}; convert the other operand with astype")
 
-    def write(self, code: Code, call: Callable[[Request, list[Any]], None], given: Value, to: Pointer) -> None:
+    def write(
+        self, code: Code, call: Callable[[Request, list[Any]], None], given: Value, to: Pointer
+    ) -> None:
         if self._may_overflow and not fits(given, self.dtype):
             lowest, highest = limits(self.dtype)
-            code.require(f"an integer that meets {self.dtype}", code.integer(given), lowest, min(highest, 2**63 - 1))
+            code.require(
+                f"an integer that meets {self.dtype}", code.integer(given), lowest, min(highest, 2**63 - 1)
+            )
         if not self.request:
             code.write(to, given, self.dtype)
             return
@@ -60,7 +65,9 @@ class Operation:
     def __init__(self, function: str, operands: Sequence[Value], dtype: Dtype | None = None) -> None:
         self._order = list(range(len(operands)))
         numbers = operands[1:] if function == "where" else operands
-        common = computed_in(function, [replace(each, is_weak=False) for each in numbers] if dtype else numbers)
+        common = computed_in(
+            function, [replace(each, is_weak=False) for each in numbers] if dtype else numbers
+        )
         self.wanted = [common] * len(numbers)
         self.dtype = dtype or (BOOL if function in COMPARISONS else common)
         if self.dtype.name not in NUMBERS or self.dtype.name.startswith("float8"):
@@ -70,7 +77,11 @@ class Operation:
             self.wanted, self._order = [BOOL, *self.wanted], [1, 2, 0]
         elif function.startswith("greater"):
             function, self._order = function.replace("greater", "less"), [1, 0]
-        elif function == "divide" and isinstance(operands[1].type, Dtype) and not isinstance(operands[0].type, Dtype):
+        elif (
+            function == "divide"
+            and isinstance(operands[1].type, Dtype)
+            and not isinstance(operands[0].type, Dtype)
+        ):
             function = "divide_by"
         self.request: Request = {
             "op": "elementwise",

@@ -126,9 +126,13 @@ class OpCall(Step):
 
     def _moves_vectors(self) -> bool:
         """Whether an aligned array is in whole vectors for each thread."""
-        arrays = [self._given[name].type for name, each in self._family.params.items() if each.role == "memory"]
+        arrays = [
+            self._given[name].type for name, each in self._family.params.items() if each.role == "memory"
+        ]
         return self._chosen.get("algorithm", "direct") == "direct" and any(
-            isinstance(each, Memory) and each.is_aligned and self._chosen["items_per_thread"] * each.dtype.size % 16 == 0
+            isinstance(each, Memory)
+            and each.is_aligned
+            and self._chosen["items_per_thread"] * each.dtype.size % 16 == 0
             for each in arrays
         )
 

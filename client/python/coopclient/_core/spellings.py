@@ -75,9 +75,13 @@ EXTRAS = {
         "items_per_thread": Extra("number", "How many items to make, in place of items."),
         "dtype": Extra("dtype", "Their type; by default the source's."),
         "oob_default": Extra("value", "The value for slots past the valid items, or past the source's end."),
-        "per_row": Extra("boolean", "On a row: whether the source has one value a row; by default its shape tells."),
+        "per_row": Extra(
+            "boolean", "On a row: whether the source has one value a row; by default its shape tells."
+        ),
     },
-    "reduce": {"commutative": Extra("boolean", "On a row: whether your operator may meet the items in any order.")},
+    "reduce": {
+        "commutative": Extra("boolean", "On a row: whether your operator may meet the items in any order.")
+    },
     "inclusive_scan": _PREFIX,
     "exclusive_scan": _PREFIX,
     "histogram": {"bins_per_thread": Extra("number", "How many counters to return; the spare ones are 0.")},

@@ -185,11 +185,15 @@ def converts(given: Type, wanted: Dtype, narrowing: bool = True) -> bool:
     return given.kind <= wanted.kind or (narrowing and not given.name.startswith("complex"))
 
 
-def expanded(values: Mapping[str, Value], unpack: Callable[[Value], Sequence[Any]] | None = None) -> dict[str, Value]:
+def expanded(
+    values: Mapping[str, Value], unpack: Callable[[Value], Sequence[Any]] | None = None
+) -> dict[str, Value]:
     """A tuple of rows gives way to its members, as items.0, items.1 and so on."""
-    found = {}
+    found: dict[str, Value] = {}
     for name, value in values.items():
         held = unpack(value) if unpack and value.members else [None] * len(value.members)
-        found |= {f"{name}.{place}": replace(each, held=held[place]) for place, each in enumerate(value.members)}
+        found |= {
+            f"{name}.{place}": replace(each, held=held[place]) for place, each in enumerate(value.members)
+        }
         found |= {} if value.members else {name: value}
     return found

@@ -1,10 +1,7 @@
 """What each of coop's functions does when a traced kernel calls it."""
 
-import contextlib
 import functools
-import sys
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cutlass import cute
@@ -18,45 +15,23 @@ from .._core.scratch import Reserve
 from .._core.steps import Launch
 from .._core.values import Misuse, Value
 from .._declared import Primitive
-from .._descriptors import TempStorage, ThreadGroup, positive, power_of_two, this_block
-from .._errors import RequestError
+from .._descriptors import RowGroup, TempStorage, ThreadGroup, positive, power_of_two, this_block
 from . import numbers
 from .arguments import constant, settle_by_call, user_function
+from .faults import called, returned
 from .fragment import Fragment
 from .kernel import Kernel
-from .operands import is_in_registers, public, value_of
-
-_PACKAGE = str(Path(__file__).parents[1])
-
-
-def refusal(fault: Misuse) -> RequestError:
-    return RequestError("{} ({}, line {})".format(fault, *fault.place), "bad_argument")
+from .operands import is_in_registers, value_of
+from .row_calls import RowCalls
 
 
-@contextlib.contextmanager
-def _called(name: str) -> Iterator[Origin]:
-    """Reports a fault at the user's line."""
-    frame: Any = sys._getframe()
-    while frame.f_code.co_filename.startswith((_PACKAGE, contextlib.__file__)):
-        frame = frame.f_back
-    origin = Origin(name, (frame.f_code.co_filename, frame.f_lineno), frame.f_lineno)
-    try:
-        yield origin
-    except Misuse as fault:
-        raise refusal(fault if fault.place else origin.misuse(fault)) from None
-
-
-def _returned(results: list[Value]) -> Any:
-    return tuple(map(public, results)) if len(results) > 1 else next(map(public, results), None)
-
-
-class Calls:
+class Calls(RowCalls):
     def __init__(self, operation: Any, number: int) -> None:
         self.kernel = Kernel(operation, number)
         self.flow, self._arrays = self.kernel.flow, self.kernel.arrays
 
     def thread_data(self, count: Any, dtype: Any, alignment: Any) -> Fragment:
-        with _called("coop.ThreadData") as origin:
+        with called("coop.ThreadData") as origin:
             return self._new(count, dtype, alignment, origin)
 
     def _new(self, count: Any, dtype: Any, alignment: Any, origin: Origin) -> Fragment:
@@ -68,7 +43,7 @@ class Calls:
         )
 
     def thread_data_of(self, values: Any, count: Any, dtype: Any) -> Fragment:
-        with _called("coop.ThreadData") as origin:
+        with called("coop.ThreadData") as origin:
             if not isinstance(values, tuple | Fragment) and not is_in_registers(values):
                 raise Misuse(
                     f"the items must be in registers, but are {value_of(values).type}; use coop.load"
@@ -82,37 +57,38 @@ class Calls:
         return items
 
     def element(self, items: Fragment, index: Any, *assigned: Any) -> Any:
-        with _called("coop.ThreadData"):
-            return _returned(self._arrays.element(items, index, *assigned))
+        with called("coop.ThreadData"):
+            return returned(self._arrays.element(items, index, *assigned))
 
     def assign_all(self, items: Fragment, values: Any) -> None:
-        with _called("coop.ThreadData.store"):
+        with called("coop.ThreadData.store"):
             if cute.size(values.shape) != len(items):
                 raise Misuse(f"it has {len(items)} items, but is given {cute.size(values.shape)}")
         for index in range(len(items)):
             items[index] = values[index]
 
     def query(self, group: ThreadGroup, method: str, options: Mapping[str, Any]) -> Any:
-        with _called(f"coop.ThreadGroup.{method}") as origin:
+        with called(f"coop.ThreadGroup.{method}") as origin:
             launch = self.kernel.launch(group, origin)
             step = Query(group, method, options, launch)
             if method == "count" and (groups := nested(group, options["level"]))[1].kind != "grid":
                 return static_count(*groups, launch)
-            return _returned(self.kernel.write(step, {}, origin))
+            return returned(self.kernel.write(step, {}, origin))
 
     def reserve(self, storage: TempStorage, options: Mapping[str, Any]) -> Any:
-        with _called("coop.TempStorage.reserve") as origin:
+        with called("coop.TempStorage.reserve") as origin:
             constants = {name: constant(name, given) for name, given in options.items()}
             step = Reserve(storage, constants, self.kernel.launch(this_block(), origin))
-            return _returned(self.kernel.write(step, {}, origin))
+            return returned(self.kernel.write(step, {}, origin))
 
     def collective(
         self, collective: functions.Collective, positional: Sequence[Any], named: Mapping[str, Any]
     ) -> Any:
-        with _called(f"coop.{collective.name}") as origin:
+        with called(f"coop.{collective.name}") as origin:
             bound = collective.bind(positional, named, lambda given: given is None)
-            collective.check_filled(bound)
-            if collective.filled and collective.filled not in bound:
+            is_on_row = isinstance(bound["group"], RowGroup)
+            if collective.filled and collective.filled not in bound and not is_on_row:
+                collective.check_filled(bound)
                 bound[collective.filled] = self._new(
                     bound["items_per_thread"], bound.pop("dtype", None), None, origin
                 )
@@ -125,19 +101,21 @@ class Calls:
                 elif kind in functions.CONSTANT_KINDS:
                     constants[name] = constant(name, argument, kind)
             arguments = {name: each for name, each in bound.items() if name not in constants}
+            if is_on_row:
+                return self._on_row(collective, constants, arguments, captured, origin)
             kinds = {name: collective.arguments[name].kind for name in arguments}
             launch = self.kernel.launch(constants["group"], origin)
 
-            def plan(given: Mapping[str, Value]) -> Any:
+            def planner(given: Mapping[str, Value]) -> Any:
                 return plan_collective(collective, constants, captured | dict(given), launch)
 
             with self._arrays.lent(arguments, kinds, origin) as lent:
                 settle_by_call(collective, constants, lent.arguments, launch)
-                results = self.kernel.call(plan, lent, captured, origin)
-            return bound[collective.filled] if collective.filled else _returned(results)
+                results = self.kernel.call(planner, lent, captured, origin)
+            return bound[collective.filled] if collective.filled else returned(results)
 
     def declared(self, primitive: Primitive, positional: Sequence[Any], named: Mapping[str, Any]) -> None:
-        with _called(primitive.name) as origin:
+        with called(primitive.name) as origin:
             arguments = functions.bind(primitive.signature, positional, named, lambda given: given is None)
             storage = arguments.pop("storage") if isinstance(arguments.get("storage"), TempStorage) else None
             kinds = {

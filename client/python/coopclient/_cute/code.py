@@ -41,10 +41,15 @@ class CuteCode(MlirCode):
             return array.held.pointer
         return generic_pointer(array.held.pointer)
 
-    def stride(self, array: Value) -> Any:
-        return self.arithmetic(
-            "mul", cutlass.Int64(array.held.stride).ir_value(), self.constant(array.dtype.size)
-        )
+    def stride(self, array: Value, axis: int | None = None) -> Any:
+        stride = array.held.stride if axis is None else array.held.tensor.stride[axis]
+        return self.arithmetic("mul", cutlass.Int64(stride).ir_value(), self.constant(array.dtype.size))
+
+    def extent(self, array: Value, axis: int) -> Any:
+        return cutlass.Int64(array.held.tensor.shape[axis]).ir_value()
+
+    def later(self, write: Callable[[], None]) -> None:
+        self._kernel.rows.later.append((self.llvm.mlir_undef(self.i64), write))
 
     def length(self, array: Value) -> Any:
         if isinstance(array.type, Items):
@@ -100,7 +105,7 @@ class CuteCode(MlirCode):
             function.check_takes(target, len(arguments))
         cells = [(each.held.cell, each.held.rebuild(iter(each.held.leaves))) for each in captured]
         try:
-            with captures.rebound(cells):
+            with captures.rebound(cells), self._kernel.writing_with(self):
                 return value_of(target(*map(public, arguments)))
         except DSLBaseError as error:
             raise Misuse(

@@ -12,6 +12,7 @@ from .._core.values import Dtype, Items, Misuse
 from .._descriptors import ThreadData, tracer
 from .._errors import RequestError
 from . import numbers
+from .operators import Arithmetic
 
 
 @dataclass(eq=False)
@@ -40,7 +41,7 @@ class Room:
             )
 
 
-class Fragment(ThreadData):
+class Fragment(Arithmetic, ThreadData):
     """The DSL carries its `pointer` through loops and branches, and makes a new Fragment there."""
 
     pointer: Any

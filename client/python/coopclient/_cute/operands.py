@@ -1,14 +1,16 @@
 """The DSL's values as the core has them, and back."""
 
+from dataclasses import replace
 from typing import Any
 
 import cutlass
 from cutlass import cute
 from cutlass._mlir import ir
 
-from .._core.values import NUMBERS, Dtype, Memory, Value, tuple_of
+from .._core.values import INT32, NUMBERS, Dtype, Memory, Row, Value, tuple_of
 from . import numbers
 from .fragment import Fragment
+from .operators import RowValue
 from .regions import plain
 from .views import Span, arrangement, is_row, is_view
 
@@ -20,6 +22,8 @@ def is_in_registers(given: Any) -> bool:
 
 
 def value_of(given: Any) -> Value:
+    if isinstance(given, RowValue):
+        return Value(given.row, given.number)
     if isinstance(given, Fragment):
         return Value(given.room.items, given)
     if isinstance(given, cute.Pointer | cute.Tensor) and not isinstance(given, cute.TensorSSA):
@@ -31,6 +35,15 @@ def value_of(given: Any) -> Value:
             tuple_of(type(given), dtypes) if dtypes == members else "a tuple of more than numbers", given
         )
     return _number(given)
+
+
+def operand_of(given: Any) -> Value:
+    """The DSL makes an Int32 of any integer of Python's that is not a constant."""
+    value = value_of(given)
+    is_integer = (
+        isinstance(value.type, Dtype) and value.type.kind == INT32.kind and type(given).__module__ != "numpy"
+    )
+    return replace(value, is_weak=type(given) in (bool, int, float) or is_integer)
 
 
 def _number(given: Any) -> Value:
@@ -81,5 +94,7 @@ def leaves(given: Any) -> list[Any]:
 
 def public(value: Value) -> Any:
     """What a kernel is given."""
+    if isinstance(value.type, Row):
+        return RowValue(value.type, value.held)
     is_bare = isinstance(value.type, Dtype) and isinstance(value.held, ir.Value)
     return numbers.class_of(value.dtype)(value.held) if is_bare else value.held

@@ -8,7 +8,8 @@ from cutlass.cutlass_dsl import CuTeDSL
 
 from .._core.values import Misuse
 from .._descriptors import TRACERS
-from .calls import Calls, refusal
+from .calls import Calls
+from .faults import refusal
 
 # Traces nest, and one that fails never says so. This many of a thread's are remembered.
 _MOST_TRACES = 8

@@ -96,9 +96,7 @@ def _older_tensor(tensor: Any) -> _View:
         raise RequestError("a tensor must be on a GPU, and no lazy conjugate or negation", "bad_argument")
     stream = stream_handle(sys.modules["torch"].cuda.current_stream(tensor.device))
     dtype = str(tensor.dtype).removeprefix("torch.")
-    return view(
-        tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.element_size(), dtype, stream=stream
-    )
+    return view(tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.element_size(), dtype, stream=stream)
 
 
 def _strided_view(given: Any) -> _View:

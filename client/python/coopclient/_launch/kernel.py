@@ -108,13 +108,14 @@ class Launchable(ABC):
 
     def __getitem__(self, settings: tuple[Any, ...]) -> Launch:
         if getattr(sys.modules.get("torch.compiler"), "is_compiling", bool)():
-            return self._traced(settings)
+            return self._traced(settings)  # type: ignore[no-any-return]
         return self._launcher[settings]  # type: ignore[no-any-return]
 
     def _on_rows(self, count: int | None, stream: Any) -> Launch:
         """With no count, the arguments tell it."""
         if getattr(sys.modules.get("torch.compiler"), "is_compiling", bool)():
-            return self._traced((() if count is None else (count,), None, stream))
+            rows = () if count is None else (count,)
+            return self._traced((rows, None, stream))  # type: ignore[no-any-return]
         return self._launcher.on_rows(count, stream)  # type: ignore[no-any-return]
 
     def _traced(self, settings: tuple[Any, ...]) -> Any:

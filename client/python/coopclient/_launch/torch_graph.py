@@ -79,7 +79,10 @@ def record(
     kernel = KERNELS[serial]
     grid, block, *rest = settings
     stream, shared, cluster = [*rest, None, None, None][:3]
-    block, cluster = None if block is None else shape_of(block), None if cluster is None else shape_of(cluster, "cluster")
+    block, cluster = (
+        None if block is None else shape_of(block),
+        None if cluster is None else shape_of(cluster, "cluster"),
+    )
     arguments = kernel._bind(tuple(positional), dict(named))
     leaves = list(_leaves(arguments))
     on_gpus = (each.device.index for each in leaves if isinstance(each, torch.Tensor) and each.is_cuda)

@@ -5,7 +5,8 @@ Both compile the same Numba IR, so one pass serves both, before type inference:
     closures    takes over the lambdas that read a kernel's variables
     helpers     inlines the device functions that use coop, so that a kernel is one request
     sites       finds the calls, and evaluates their constant arguments (constants)
-    row_sites   the same for rows and coop's functions of numbers; `arithmetic` for Python's operators (numbers)
+    row_sites   the same for rows and coop's functions of numbers
+    arithmetic  the same for Python's operators, and which operands are Python's numbers (numbers)
     alignment   finds the tiles that are aligned if an argument is
     probe       infers, on a copy of the IR, the types that reach each call, and has the core plan it
     control     finds which threads reach each call together, and which values they agree on

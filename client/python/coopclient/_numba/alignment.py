@@ -14,16 +14,24 @@ def _is_one_index(constants: Constants, node: Any) -> bool:
     if index is None or constants.is_constant(index.name):
         return constants.op(node) == "static_getitem" and isinstance(node.index, int)
     return all(
-        constants.op(each) != "build_tuple" and not (constants.op(each) == "call" and constants.value(each.func) is slice)
+        constants.op(each) != "build_tuple"
+        and not (constants.op(each) == "call" and constants.value(each.func) is slice)
         for each in constants.sources(index)
     )
 
 
-def alignable(backend: Backend, constants: Constants, sites: list[Site], kinds: Any) -> Iterator[tuple[Site, str, int]]:
-    """Each with the name of its array, and the position of the argument that is that array, or has it as a row."""
-    for site in (each for each in sites if each.collective and each.collective.family.op in ("load", "store")):
+def alignable(
+    backend: Backend, constants: Constants, sites: list[Site], kinds: Any
+) -> Iterator[tuple[Site, str, int]]:
+    """Each with its array's name, and the position of the argument that is that array or has it as a row."""
+    for site in (
+        each for each in sites if each.collective and each.collective.family.op in ("load", "store")
+    ):
         name = "source" if "source" in site.variables else "destination"
-        if site.variables.keys() & {"valid_items", "offset", "stride"} or site.constants.keys() & {"algorithm", "implementation"}:
+        if site.variables.keys() & {"valid_items", "offset", "stride"} or site.constants.keys() & {
+            "algorithm",
+            "implementation",
+        }:
             continue
         sources, picks = constants.sources(site.variables[name]), 0
         while len(sources) == 1 and constants.op(sources[0]) in ("getitem", "static_getitem") and picks < 8:

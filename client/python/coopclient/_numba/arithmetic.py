@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.operations import BINARY, UNARY
+from .._core.operations import BINARY, FUNCTIONS
 from .._core.program import Origin
 from .._core.rows.kernel import RowKernel
 from .._core.rows.plan import plan_arithmetic
@@ -67,7 +67,9 @@ def may_be_items(constants: Constants) -> set[str]:
     def passes(node: Any) -> bool:
         op = constants.op(node)
         if op == "static_getitem":  # of a call's several results, and not of items
-            return any(constants.op(each) in ("call", "build_tuple") for each in constants.sources(node.value))
+            return any(
+                constants.op(each) in ("call", "build_tuple") for each in constants.sources(node.value)
+            )
         is_method = op == "getattr" and node.attr == "astype"
         is_ours = op == "call" and is_among(constants.value(node.func), (abs, astype))
         return is_method or is_ours or op in (None, "cast", "exhaust_iter", "binop", "inplace_binop", "unary")
@@ -110,7 +112,11 @@ def operator_sites(
     items = set() if everywhere else may_be_items(constants)
     for block in func_ir.blocks.values() if everywhere or items else ():
         for statement in block.find_insts(backend.ir.Assign):
-            found = None if constants.is_constant(statement.target.name) else _operator_of(constants, statement.value)
+            found = (
+                None
+                if constants.is_constant(statement.target.name)
+                else _operator_of(constants, statement.value)
+            )
             if not found or not (everywhere or any(each.name in items for each in found[2])):
                 continue
             function, applied, operands = found
@@ -122,8 +128,8 @@ def operator_sites(
                 applied=applied,
                 narrows=everywhere,
             )
-            if name := {**BINARY, **UNARY}.get(applied):
-                site.plan = lambda _, values, name=name, in_place=function is not applied: plan_arithmetic(  # type: ignore[misc]
+            if name := FUNCTIONS.get(applied):
+                site.plan = lambda _, values, name=name, in_place=function is not applied: plan_arithmetic(
                     rows, name, values, in_place=in_place
                 )
             if site.plan or is_among(applied, _MAY_WIDEN):
@@ -132,7 +138,7 @@ def operator_sites(
 
 def settle(backend: Backend, func_ir: Any, sites: list[Site]) -> None:
     """Once types are known: casts what is narrowed, and has `x += y` give back the x that it has changed."""
-    replacements = {}
+    replacements: dict[int, list[Any]] = {}
     for site in (each for each in sites if isinstance(each, OperatorSite)):
         statement, node = site.statement, site.statement.value
         builder = Builder(backend, statement.target.scope, statement.loc)
@@ -142,7 +148,10 @@ def settle(backend: Backend, func_ir: Any, sites: list[Site]) -> None:
             builder.statements[:] = [statement]
             builder.assign(node.lhs, target)
         elif not site.step and site.narrowed:
-            cast = [builder.call(np.float32, each) if name in site.narrowed else each for name, each in site.variables.items()]
+            cast = [
+                builder.call(np.float32, each) if name in site.narrowed else each
+                for name, each in site.variables.items()
+            ]
             if node.op == "call":
                 node.args = cast
             else:

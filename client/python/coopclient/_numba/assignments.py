@@ -38,7 +38,9 @@ class Assignments:
             constants,
             control,
         )
-        self._sites = {id(site.statement) for site in sites if site.step and (site.step.group or site.step.is_pure)}
+        self._sites = {
+            id(site.statement) for site in sites if site.step and (site.step.group or site.step.is_pure)
+        }
         self._calling = {
             control.labels[id(site.statement)] for site in sites if site.step and site.step.is_collective
         }

@@ -55,7 +55,9 @@ class NumbaCode(Code):
             for (name, value), one, kind in zip(writer.values.items(), held, types, strict=False)
         }
         values = expanded(self._values, self.unpack)
-        results = [each.held for each in writer.planned.program.write(self, writer.step, values, writer.origin)]
+        results = [
+            each.held for each in writer.planned.program.write(self, writer.step, values, writer.origin)
+        ]
         return self.make_tuple(writer.returns, results) if len(results) > 1 else next(iter(results), None)
 
     def length(self, array: Value) -> Any:

@@ -87,8 +87,12 @@ def _compile(
 
 
 def compile_form(backend: Backend, definition: Definition, wanted: Wanted) -> Compiled | Needed:
-    weak = frozenset(place for place, sort in enumerate(wanted.sorts) if sort.kind in (bool, int, float, complex))
-    special = Specialisation(wanted.block, wanted.cluster, dict(wanted.constants), weak, definition.row_layout)
+    weak = frozenset(
+        place for place, sort in enumerate(wanted.sorts) if sort.kind in (bool, int, float, complex)
+    )
+    special = Specialisation(
+        wanted.block, wanted.cluster, dict(wanted.constants), weak, definition.row_layout
+    )
     try:
         dispatcher, overload, kinds = _compile(backend, definition, wanted, special)
     except NeedsConstants as need:

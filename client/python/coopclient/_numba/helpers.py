@@ -14,7 +14,13 @@ from .constants import Constants
 from .numbers import derived
 from .reflection import named_values, python_function
 
-_PUBLIC = (_collectives.__name__, _declared.__name__, _descriptors.__name__, _math.__name__, closures.__name__)
+_PUBLIC = (
+    _collectives.__name__,
+    _declared.__name__,
+    _descriptors.__name__,
+    _math.__name__,
+    closures.__name__,
+)
 # Only recursion comes near this.
 _MOST_INLINED = 256
 

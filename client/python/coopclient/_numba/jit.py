@@ -49,11 +49,16 @@ def _compiler_of(function: FunctionType) -> str:
 
 
 def jit(
-    function_or_signature: Any = None, *, compiler: str | None = None, cache: bool = False, row_layout: Mapping[str, Any] | None = None, **options: Any
+    function_or_signature: Any = None,
+    *,
+    compiler: str | None = None,
+    cache: bool = False,
+    row_layout: Mapping[str, Any] | None = None,
+    **options: Any,
 ) -> Any:
     """Takes the options of `cuda.jit`. The `compiler` is by default the one imported.
 
-    `row_layout` is the protocol's, for a kernel on rows that is not to have the layout that coopd would choose.
+    `row_layout` is the protocol's, and replaces the layout that coopd would choose for a kernel on rows.
     """
 
     def decorate(function: FunctionType, signatures: Any = None) -> Any:
@@ -68,7 +73,9 @@ def jit(
             adapter(name).BACKEND.cuda.jit(lambda: None, **options)
         listed = signatures if isinstance(signatures, list) else [] if signatures is None else [signatures]
         kind = _ExtendedKernel if options.get("extensions") else Kernel
-        return kind(Definition(function, name, listed, options, dict(row_layout) if row_layout else None), cache)
+        return kind(
+            Definition(function, name, listed, options, dict(row_layout) if row_layout else None), cache
+        )
 
     if inspect.isfunction(function_or_signature):
         return decorate(function_or_signature)
@@ -177,7 +184,9 @@ class Kernel(Launchable):
             if found.positions <= needed.positions:
                 raise RequestError("an argument that must be constant is not an integer", "bad_argument")
             needed, self._needed = needed.joined(found), self._needed.joined(found)
-            self._launcher.constants = bytes(place in self._needed.positions for place in range(len(arguments)))
+            self._launcher.constants = bytes(
+                place in self._needed.positions for place in range(len(arguments))
+            )
             self._launcher.lead = -1 if self._needed.lead is None else self._needed.lead
 
     def _obtain(self, wanted: Wanted, device: int) -> Form | Needed:

@@ -93,7 +93,13 @@ def _spelt(sort: Sort, fingerprint: Fingerprint) -> Any:
 def name_of(definition: Definition, wanted: Wanted) -> tuple[str, Fingerprint]:
     fingerprint = Fingerprint()
     kernel = fingerprint.of(definition.function), fingerprint.options(definition.options)
-    launch = wanted.arch, wanted.block, wanted.cluster, wanted.constants, fingerprint.of(definition.row_layout)
+    launch = (
+        wanted.arch,
+        wanted.block,
+        wanted.cluster,
+        wanted.constants,
+        fingerprint.of(definition.row_layout),
+    )
     sorts = [_spelt(sort, fingerprint) for sort in wanted.sorts]
     signatures = [str(each) for each in definition.signatures]
     return digest(

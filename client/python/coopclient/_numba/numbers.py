@@ -26,7 +26,7 @@ def derived(constants: Constants, is_seed: Callable[[Any], bool], passes: Callab
 
 
 class Weakness:
-    """`arguments` are the positions of those that are Python's numbers, and `captured` places in that tuple."""
+    """`arguments` are the positions of Python's numbers, and `captured` their places in that tuple."""
 
     def __init__(self, constants: Constants, arguments: frozenset[int], captured: frozenset[int]) -> None:
         self._constants, self._arguments, self._captured = constants, arguments, captured
@@ -68,7 +68,11 @@ class Weakness:
         constants, op = self._constants, self._constants.op(node)
         if op is None:
             is_argument = hasattr(node, "index") and not hasattr(node, "value")
-            return node.index in self._arguments if is_argument else type(getattr(node, "value", None)) in _PYTHONS
+            return (
+                node.index in self._arguments
+                if is_argument
+                else type(getattr(node, "value", None)) in _PYTHONS
+            )
         if op == "call":
             return is_among(constants.value(node.func), (len, int, float))
         if op == "getattr":
@@ -76,7 +80,9 @@ class Weakness:
         if op == "static_getitem" and node.value.name == "captured":
             return node.index in self._captured
         if op in ("getitem", "static_getitem"):
-            return self._is_made_by(node.value, lambda each: constants.op(each) == "getattr" and each.attr == "shape")
+            return self._is_made_by(
+                node.value, lambda each: constants.op(each) == "getattr" and each.attr == "shape"
+            )
         if op in ("pair_first", "iternext", "getiter"):
             return self._is_made_by(node.value, self._counts)
         return False

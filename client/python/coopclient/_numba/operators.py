@@ -36,12 +36,16 @@ class Operators:
         self._weak: dict[Any, frozenset[int]] = {}
         self.narrows = False  # as the kernel's own arithmetic does
 
-    def resolve_at(self, site: Any, function: UserFunction, arguments: Sequence[Type], wanted: Dtype) -> Resolved:
+    def resolve_at(
+        self, site: Any, function: UserFunction, arguments: Sequence[Type], wanted: Dtype
+    ) -> Resolved:
         """With what it captures at that `sites.Site`."""
         weak = frozenset(place for place, name in enumerate(function.captured) if name in site.weak)
         self._weak.setdefault(function.function, weak)
         types = [self._backend.numba_type(each) for each in arguments]  # type: ignore[arg-type]
-        return self.resolve(function, types, [self._captured_type(site, name) for name in function.captured], wanted)
+        return self.resolve(
+            function, types, [self._captured_type(site, name) for name in function.captured], wanted
+        )
 
     def _captured_type(self, site: Any, name: str) -> Any:
         value = site.values[name]

@@ -121,7 +121,10 @@ class _Planner:
         assert program.bundle and self._special
         special, self._rows.manifest = self._special, program.bundle.manifest
         launch = program.bundle.manifest["launch"]
-        special.block, special.cluster = shape_of(launch["block_dim"]), launch["cluster_dim"] and shape_of(launch["cluster_dim"])
+        special.block, special.cluster = (
+            shape_of(launch["block_dim"]),
+            launch["cluster_dim"] and shape_of(launch["cluster_dim"]),
+        )
         special.shared, special.rows_per_block = launch["shared_bytes"], launch["rows_per_block"]
 
     def _read(self) -> list[Site]:
@@ -164,8 +167,12 @@ class _Planner:
                 is_member = constants.op(each.value) == "getattr" and each.value.attr in ("index", "length")
                 if is_member and isinstance(constants.value(each.value.value), RowGroup):
                     sites.append(reader_of(each).member(each.value.attr))
-        self._operators.narrows |= any(is_among(callee, (this_row, astype, *MATH)) for _, _, callee in constants.calls())
-        sites += arithmetic.operator_sites(backend, self._func_ir, constants, self._rows, self._operators.narrows)
+        self._operators.narrows |= any(
+            is_among(callee, (this_row, astype, *MATH)) for _, _, callee in constants.calls()
+        )
+        sites += arithmetic.operator_sites(
+            backend, self._func_ir, constants, self._rows, self._operators.narrows
+        )
         if special:
             self._find_layouts(sites, context, special)
         if self._operators.narrows:
@@ -187,7 +194,9 @@ class _Planner:
     def _weak_arguments(self) -> frozenset[int]:
         if self._special:
             return self._special.weak
-        pythons = (self._backend.types.int64, self._backend.types.float64) if "coop_weak" not in self._marks else ()
+        pythons = (
+            (self._backend.types.int64, self._backend.types.float64) if "coop_weak" not in self._marks else ()
+        )
         return frozenset(place for place, kind in enumerate(self._state.args) if kind in pythons)
 
     def _specialise(self, positions: frozenset[int]) -> dict[int, Any]:
@@ -239,7 +248,9 @@ class _Planner:
         rows = [statement.loc for _, statement, callee in self._constants.calls() if callee is this_row]
         name, special = self._state.func_id.func.__name__, self._special
         if rows and not special:
-            raise Misuse("coop.this_row: coopd chooses the launch, so it is only for a kernel of coop.jit", rows[0])
+            raise Misuse(
+                "coop.this_row: coopd chooses the launch, so it is only for a kernel of coop.jit", rows[0]
+            )
         if rows and groups:
             raise Misuse("coopd chooses the block of a kernel on rows, so that has no other group", groups[0])
         if special and bool(rows) != (special.block == ON_ROWS):
@@ -296,9 +307,8 @@ class _Planner:
         backend, scratch, special = self._backend, planned.layout.scratch, self._special
         # coop.jit launches a form only with its own shape.
         checks = [shape_assembly(self._launch.block)] if self._has_shape and not special else []
-        is_dynamic = shared_memory.is_dynamic(backend, self._constants, planned.program, scratch)
-        if is_dynamic and self._rows.start:
-            raise Misuse("a kernel on rows has no dynamic shared memory to spare for so large a TempStorage")
+        on_rows = bool(self._rows.start)
+        is_dynamic = shared_memory.is_dynamic(backend, self._constants, planned.program, scratch, on_rows)
         if is_dynamic and special:
             special.shared = scratch.size
         elif is_dynamic:
@@ -313,7 +323,11 @@ class _Planner:
                     builder.cuda("shared.array"), size, backend.types.uint8, alignment=scratch.alignment
                 )
             ]
-        builder.call(write, Writer(backend, planned, Prologue(checks, planned.program, self._rows), self._whole), *region)
+        builder.call(
+            write,
+            Writer(backend, planned, Prologue(checks, planned.program, self._rows), self._whole),
+            *region,
+        )
         return builder, region
 
     @property

@@ -169,9 +169,13 @@ class Probe:
             if site.step is None or types != site.types:
                 self._plan(site, types)
         except Misuse as fault:
-            self._faults[site] = fault if fault.place or isinstance(fault, WrongShape) else site.origin.misuse(fault)
+            self._faults[site] = (
+                fault if fault.place or isinstance(fault, WrongShape) else site.origin.misuse(fault)
+            )
             raise self._backend.errors.TypingError(str(fault)) from None
         assert site.step
+        if site.step.in_place:
+            return site.types["0"]
         return self._backend.returned_type([self._result_type(result) for result in site.step.results])
 
     def _plan(self, site: Site, types: dict[str, Any]) -> None:
@@ -190,7 +194,12 @@ class Probe:
             raise site.origin.misuse(fault) from None
 
     def _value(self, site: Site, name: str) -> Value:
-        backend, constants, variable, kind = self._backend, self._constants, site.variables[name], site.types[name]
+        backend, constants, variable, kind = (
+            self._backend,
+            self._constants,
+            site.variables[name],
+            site.types[name],
+        )
         if isinstance(kind, backend.types.BaseTuple) and any(hasattr(each, "row") for each in kind):
             return Value("a tuple of rows", members=tuple(Value(backend.type_of(each)) for each in kind))
         found = backend.type_of(kind, self._is_row(variable), constant_size(backend, constants, variable))

@@ -71,7 +71,11 @@ def _compile_and_store(
             storable.check(definition.backend, fingerprint, made)
             if name_of(definition, wanted)[0] != name:
                 raise Unkeyable("what it reads changed while it was compiled")
-            code = _note(wanted, constants=sorted(made.positions), lead=made.lead) if isinstance(made, Needed) else made.code
+            code = (
+                _note(wanted, constants=sorted(made.positions), lead=made.lead)
+                if isinstance(made, Needed)
+                else made.code
+            )
         except Unkeyable as reason:
             _warn(definition, reason)
         return made

@@ -33,7 +33,10 @@ def copy_function(function: FunctionType, **attributes: Any) -> FunctionType:
 def calling(target: Any, count: int, *more: str) -> FunctionType:
     """A function that passes its first `count` arguments on. Neither compiler inlines one that has *args."""
     names = [f"a{place}" for place in range(count)]
-    made: FunctionType = eval(f"lambda {', '.join([*names, *more])}: target({', '.join(names)})", {"target": target, "__name__": __name__})
+    made: FunctionType = eval(
+        f"lambda {', '.join([*names, *more])}: target({', '.join(names)})",
+        {"target": target, "__name__": __name__},
+    )
     return made
 
 

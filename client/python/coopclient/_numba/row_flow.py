@@ -15,13 +15,19 @@ from .sites import Site
 def _made(site: Site) -> frozenset[Hold]:
     results = site.step.results if site.step else ()
     return frozenset(
-        Hold(site, place, (place,) * (len(results) > 1)) for place, each in enumerate(results) if isinstance(each, Row)
+        Hold(site, place, (place,) * (len(results) > 1))
+        for place, each in enumerate(results)
+        if isinstance(each, Row)
     )
 
 
 def _given(site: Site, name: str, held: Holdings) -> list[Hold]:
     whole, _, member = name.partition(".")
-    return [each for each in held.get(site.variables[whole].name, ()) if each.path == tuple(map(int, member.split()))]
+    return [
+        each
+        for each in held.get(site.variables[whole].name, ())
+        if each.path == tuple(map(int, member.split()))
+    ]
 
 
 def find_sources(backend: Backend, func_ir: Any, graph: Any, sites: list[Site]) -> None:
@@ -41,9 +47,13 @@ def find_sources(backend: Backend, func_ir: Any, graph: Any, sites: list[Site]) 
             holds = _given(site, name, held)
             if any(each.fact for each in holds):
                 raise site.origin.misuse(CARRIED)
-            step.sources[name] = sorted({Source(each.site.step, each.result) for each in holds}, key=lambda each: each.number)
-        for name, holds in held.items() if users else ():
-            held[name] = frozenset(each._replace(fact=each.fact or each.site.step in users[step]) for each in holds)
+            step.sources[name] = sorted(
+                {Source(each.site.step, each.result) for each in holds}, key=lambda each: each.number
+            )
+        for name, before in held.items() if users else ():
+            held[name] = frozenset(
+                each._replace(fact=each.fact or each.site.step in users[step]) for each in before
+            )
         assign(statement, _made(site), held)
 
     follow(graph, func_ir, visit)
@@ -65,7 +75,9 @@ def order_of(func_ir: Any, control: Control, sites: list[Site]) -> Callable[[Any
     reached: dict[int, set[int]] = {}
     for label in {label for label, _ in where.values()}:
         reached[label], pending = set(), {label}
-        while pending := {each for one in pending for each, _ in control.graph.successors(one)} - reached[label]:
+        while (
+            pending := {each for one in pending for each, _ in control.graph.successors(one)} - reached[label]
+        ):
             reached[label] |= pending
 
     def may_follow(first: Any, second: Any) -> bool:

@@ -100,7 +100,10 @@ class RowReader(Reader):
             self._take(site, name, variable, collective.arguments[name].kind)
         arrays = self._arrays(site)
         return self._planned(
-            site, lambda options, values: plan.plan_on_row(self._rows, collective, options, values, arrays, self._launch)
+            site,
+            lambda options, values: plan.plan_on_row(
+                self._rows, collective, options, values, arrays, self._launch
+            ),
         )
 
     def _dtype(self, options: dict[str, Any]) -> Dtype | None:
@@ -118,13 +121,17 @@ class RowReader(Reader):
         site.variables["items"] = bound["items"]
         if not isinstance(self._constants.value(bound["group"]), RowGroup):
             raise Misuse("it runs only on a row, from coop.this_row")
-        return self._planned(site, lambda options, values: plan.plan_logsumexp(self._rows, values, self._dtype(options)))
+        return self._planned(
+            site, lambda options, values: plan.plan_logsumexp(self._rows, values, self._dtype(options))
+        )
 
     def _arithmetic(self, callee: Any) -> Site:
         bound = self._bind(callee, "astype" if callee is astype else f"coop.{callee.__name__}")
         site, name = self._with_dtype(bound), "convert" if callee is astype else callee.__name__
         site.variables |= {str(place): each for place, each in enumerate(bound.values())}
-        return self._planned(site, lambda options, values: plan.plan_arithmetic(self._rows, name, values, self._dtype(options)))
+        return self._planned(
+            site, lambda options, values: plan.plan_arithmetic(self._rows, name, values, self._dtype(options))
+        )
 
     def _map(self) -> Site:
         bound = self._bind(_math.map, "coop.map")

@@ -1,4 +1,4 @@
-"""What a form is compiled for, of a launch's integers and of how its arrays lie. Finding it needs no compiler."""
+"""What a form is compiled for, of a launch's integers and how its arrays lie. It needs no compiler."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -19,10 +19,14 @@ class Shapes:
 
     def constants(self, needed: Needed, arguments: Sequence[Any]) -> tuple[tuple[int, Any], ...]:
         arrays = {place: rows for place in needed.positions if (rows := describe_rows(arguments[place]))}
-        found: dict[int, Any] = {place: constant_of(arguments[place]) for place in needed.positions - arrays.keys()}
+        found: dict[int, Any] = {
+            place: constant_of(arguments[place]) for place in needed.positions - arrays.keys()
+        }
         if needed.lead in arrays:
             self._check_lead(needed.lead, arrays[needed.lead])
-            found |= {place: self._as_before(place, fit) for place, fit in fits_of(arrays, needed.lead).items()}
+            found |= {
+                place: self._as_before(place, fit) for place, fit in fits_of(arrays, needed.lead).items()
+            }
         else:
             found |= {place: bool(rows.is_aligned) for place, rows in arrays.items()}
         return tuple(sorted((place, value) for place, value in found.items() if value is not None))

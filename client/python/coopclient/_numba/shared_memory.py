@@ -29,7 +29,9 @@ def constant_size(backend: Backend, constants: Constants, variable: Any) -> int 
     return sizes.pop() if len(sizes) == 1 else None
 
 
-def is_dynamic(backend: Backend, constants: Constants, program: Program, scratch: Scratch) -> bool:
+def is_dynamic(
+    backend: Backend, constants: Constants, program: Program, scratch: Scratch, on_rows: bool
+) -> bool:
     """Whether the scratch must be dynamic, beside the kernel's arrays and coopd's internal scratch."""
     size = internal = program.shared_bytes
     dynamic = None
@@ -48,6 +50,10 @@ def is_dynamic(backend: Backend, constants: Constants, program: Program, scratch
                 statement.loc,
             )
     program.check_fits(scratch, size)
+    if on_rows and (dynamic or scratch.is_dynamic(size)):
+        raise Misuse(
+            "a kernel's dynamic shared memory holds its rows; use an array of a constant size", dynamic
+        )
     if scratch.is_dynamic(size) and dynamic:
         raise Misuse(
             f"coop.TempStorage needs {scratch.size} bytes of dynamic shared memory, which this array would "

@@ -55,5 +55,7 @@ class NeedsConstants(Exception):
 def wrong_launch(name: str, on_rows: bool) -> RequestError:
     """`on_rows` is what the kernel is."""
     if on_rows:
-        return RequestError(f"{name} works on rows, so coopd chooses its grid and block; call {name}(...)", "bad_argument")
+        return RequestError(
+            f"{name} works on rows, so coopd chooses its grid and block; call {name}(...)", "bad_argument"
+        )
     return RequestError(f"launch it as {name}[grid, block](...)", "bad_argument")

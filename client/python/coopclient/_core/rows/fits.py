@@ -31,7 +31,7 @@ class Fit(NamedTuple):
     is_dense: bool = False
     is_aligned: bool = False
     length: int = 0
-    count: int = 0
+    row_count: int = 0
 
 
 class WrongShape(Misuse):

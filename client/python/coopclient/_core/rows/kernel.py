@@ -28,7 +28,7 @@ class Array:
 
 
 class RowStep(Step):
-    """What the call says is kept where it stands. The `work` depends on the layout, and may be written later."""
+    """What the call says is kept where it stands. The `work` depends on the layout, and may come later."""
 
     is_pure = True
     begins = makes_pass = loads_value = False
@@ -99,10 +99,13 @@ class _Rehearsal:
 
 
 class RowKernel:
-    """`layout` is the request's row_layout, if the user has one."""
+    """`layout` is the request's row_layout, if the user has one.
 
-    def __init__(self, layout: Mapping[str, Any] | None = None) -> None:
-        self._stated = layout
+    Where no launcher has seen the arrays' shapes, the kernel `checks_shapes` itself.
+    """
+
+    def __init__(self, layout: Mapping[str, Any] | None, checks_shapes: bool = False) -> None:
+        self._stated, self._checks_shapes = layout, checks_shapes
         self.steps: list[RowStep] = []
         self.start: Any = None  # this_row's step
         self.may_follow: Callable[[RowStep, RowStep], bool] = operator.is_not
@@ -125,16 +128,17 @@ class RowKernel:
         `may_follow` tells whether the second step can run after the first.
         """
         self.may_follow = may_follow
-        for self._rehearsing in self.steps:
+        for step in self.steps:
+            self._rehearsing = step
             try:
-                self._rehearsing.work(_Rehearsal())  # type: ignore[arg-type]
+                step.work(_Rehearsal())  # type: ignore[arg-type]
             except Misuse as fault:
-                raise self._rehearsing.origin.misuse(fault) from None
+                raise step.origin.misuse(fault) from None
         self.close(_Rehearsal())  # type: ignore[arg-type]
         self._rehearsing = None
         program.origins |= self._origins
         lead = self.start.lead.fit
-        fields = {"row_length": lead.length, "row_count": lead.count or None, "row_layout": self._stated}
+        fields = {"row_length": lead.length, "row_count": lead.row_count or None, "row_layout": self._stated}
         return {"aligned": self.is_aligned, **{name: each for name, each in fields.items() if each}}
 
     def open(self, code: Code) -> None:
@@ -208,6 +212,8 @@ class RowKernel:
         assert isinstance(value.type, Memory)
         likeness, outer = fit.as_row if as_row else fit.as_value, self.start.lead.fit.rank - 1
         index, start = code.integer(self.member(code, "index")), code.address(value)
+        if self._checks_shapes:
+            self._check_shape(code, value, fit, as_row)
         if likeness == "common" or outer == 0 or (not as_row and fit.rank < outer):
             return start
         if likeness == "same" and value.type.layout == "flat":
@@ -225,11 +231,25 @@ class RowKernel:
             distance += place * stride
         return code.offset(start, distance.held)
 
+    def _check_shape(self, code: Code, value: Value, fit: Fit, as_row: bool) -> None:
+        rank = self.start.lead.fit.rank
+        for axis in range(fit.rank):
+            theirs = axis + (rank - fit.rank) * as_row
+            extent, wanted = (
+                Integer(code, code.extent(value, axis)),
+                self.get(code, self.slot(code, ("extent", theirs), 8)),
+            )
+            if theirs == rank - 1:
+                wanted = wanted if as_row else code.integer(1)
+            elif (fit.as_row if as_row else fit.as_value) != "same":
+                wanted = extent.equals(1).choose(1, wanted)
+            code.require(f"the array's extent on axis {axis}", extent, wanted, wanted)
+
     def count_rows(self, code: Code, lead: Value, rank: int) -> Integer:
-        extents = [Integer(code, code.extent(lead, axis)) for axis in range(rank - 1)]
+        extents = [Integer(code, code.extent(lead, axis)) for axis in range(rank)]
         for axis, extent in enumerate(extents):
             self.put(code, self.slot(code, ("extent", axis), 8), extent)
-        return functools.reduce(operator.mul, extents, code.integer(1))
+        return functools.reduce(operator.mul, extents[:-1], code.integer(1))
 
     def barrier(self, code: Code) -> None:
         """Of the row's threads."""
@@ -265,5 +285,7 @@ class Place:
         return [self._step.rows.get(code, self._step.slot(code, name)).held for name in self.optional]
 
     def is_also(self, code: Code, other: "Place") -> Integer:
-        mine, theirs = (code.integer(Value(INT64, code.as_integer(each.start(code)))) for each in (self, other))
+        mine, theirs = (
+            code.integer(Value(INT64, code.as_integer(each.start(code)))) for each in (self, other)
+        )
         return mine.equals(theirs)

@@ -23,7 +23,9 @@ class Combination:
         self._step, given = step, step.given
         names = [name for name in given if name.split(".")[0] == "items"]
         if not any(isinstance(given[name].type, Row) for name in names):
-            raise Misuse(f"it takes a row from coop.load, or a tuple of rows, but is given {given[names[0]].type}")
+            raise Misuse(
+                f"it takes a row from coop.load, or a tuple of rows, but is given {given[names[0]].type}"
+            )
         for name in (name for name in names if not isinstance(given[name].type, Row | Dtype)):
             raise Misuse(f"a tuple of rows cannot hold {given[name].type}")
         chosen = options.get("operator", "sum")
@@ -33,18 +35,24 @@ class Combination:
         if len(listed) != len(names):
             raise Misuse(f"dtype has {len(listed)} members, for {len(names)} rows")
         self.members = {
-            name: dtype or widened(given[name].dtype, name_of, LONGEST_ROW) for name, dtype in zip(names, listed, strict=True)
+            name: dtype or widened(given[name].dtype, name_of, LONGEST_ROW)
+            for name, dtype in zip(names, listed, strict=True)
         }
         request = {"op": op, "group": "row", **fields}
         self.uses: list[Use] = []
         if name_of is not None or op == "logsumexp":
             request |= {} if op == "logsumexp" else {"operator": name_of}
-            self.parts = [([name], dtype, Invocation([], request | {"dtype": dtype.name})) for name, dtype in self.members.items()]
+            self.parts = [
+                ([name], dtype, Invocation([], request | {"dtype": dtype.name}))
+                for name, dtype in self.members.items()
+            ]
         else:
             dtypes = list(self.members.values())
             dtype = dtypes[0] if names == ["items"] else tuple_of(tuple, dtypes)
             self.uses = [Use(chosen, (dtype, dtype), dtype)]
-            request |= {"dtype": dtype.described} | ({"commutative": True} if options.get("commutative") else {})
+            request |= {"dtype": dtype.described} | (
+                {"commutative": True} if options.get("commutative") else {}
+            )
             self.parts = [(names, dtype, Invocation([], request, operators={"operator": self.uses[0]}))]
         self.calls = [call for _, _, call in self.parts]
         if "initial_value" in given:
@@ -65,7 +73,9 @@ class Combination:
 
     def initial(self, code: Code, place: int) -> list[Pointer]:
         size = self.parts[place][1].size
-        return [self._step.slot(code, ("initial", place), size)] if "initial_value" in self._step.given else []
+        return (
+            [self._step.slot(code, ("initial", place), size)] if "initial_value" in self._step.given else []
+        )
 
     def state(self, code: Code) -> list[Pointer]:
         return [code.kept_pointer(self._step.slot(code, "state"))] if self.calls[0].captured else []

@@ -9,7 +9,6 @@ from ..operations import Request, conversion, spread
 from ..values import Dtype, Misuse
 from .kernel import RowKernel, RowStep, Source
 
-
 CARRIED = (
     "a row cannot be carried from one turn of a loop to the next, since it is computed again wherever it is "
     "used; store it, and load it in the next turn"
@@ -88,11 +87,11 @@ class Tile:
         code, dtype = self.code, step.given[name].dtype
         room, number = self.room((step, name), dtype), self.rows.get(code, step.slot(code, ("source", name)))
         for source in step.sources[name]:
-            branch = self.branch((step, name, source))
-            code.when(
-                number.equals(source.number),
-                lambda branch=branch, source=source: code.copy(room, branch.of(source), dtype, self.rows.items),  # type: ignore[misc]
-            )
+
+            def take(source: Source = source) -> None:
+                code.copy(room, self.branch((step, name, source)).of(source), dtype, self.rows.items)
+
+            code.when(number.equals(source.number), take)
         return room
 
     def packed(self, step: RowStep, names: list[str], dtype: Dtype) -> Pointer:
@@ -134,6 +133,7 @@ def run_pass(code: Code, step: RowStep, reverse: bool, body: Callable[[Tile], No
     tiles = code.integer(rows.member(code, "tiles"))
 
     def turn(held: Any) -> None:
-        body(Tile(rows, code, code.arithmetic("sub", (tiles - 1).held, held) if reverse else held, reverse, path))
+        number = code.arithmetic("sub", (tiles - 1).held, held) if reverse else held
+        body(Tile(rows, code, number, reverse, path))
 
     code.repeat(tiles.held, turn)

@@ -71,7 +71,12 @@ def _store(rows: RowKernel, options: Mapping[str, Any], given: Mapping[str, Valu
 
 
 def plan_on_row(
-    rows: RowKernel, collective: Collective, constants: Mapping[str, Any], given: Mapping[str, Value], arrays: Arrays, launch: Launch
+    rows: RowKernel,
+    collective: Collective,
+    constants: Mapping[str, Any],
+    given: Mapping[str, Value],
+    arrays: Arrays,
+    launch: Launch,
 ) -> Step:
     """A tuple of rows is given as items.0, items.1 and so on."""
     op, options = collective.family.op, {**constants, **collective.variant.fixed}
@@ -79,7 +84,9 @@ def plan_on_row(
         raise Misuse(f"it does not run on a row, which has {', '.join(_TAKES)} and logsumexp")
     for name in {name.split(".")[0] for name in (*options, *given)} - {"group", *_TAKES[op]}:
         raise Misuse(f"{name} does not apply on a row, where it takes {', '.join(_TAKES[op])}")
-    options |= {name: launch.parse_dtype(options[name]) for name in ("dtype", "memory_dtype") if name in options}
+    options |= {
+        name: launch.parse_dtype(options[name]) for name in ("dtype", "memory_dtype") if name in options
+    }
     if op in ("load", "store"):
         return (_load if op == "load" else _store)(rows, options, given, arrays)
     if op.endswith("reduce"):
@@ -102,7 +109,11 @@ def _is_on_row(given: Mapping[str, Value]) -> bool:
 
 
 def plan_arithmetic(
-    rows: RowKernel, function: str, given: Mapping[str, Value], dtype: Dtype | None = None, in_place: bool = False
+    rows: RowKernel,
+    function: str,
+    given: Mapping[str, Value],
+    dtype: Dtype | None = None,
+    in_place: bool = False,
 ) -> Step:
     """Operands are named by their places. A row is never changed, so `x += 1` makes a new one."""
     if _is_on_row(given):
@@ -111,7 +122,12 @@ def plan_arithmetic(
 
 
 def plan_map(
-    rows: RowKernel, function: UserFunction, given: Mapping[str, Value], dtype: Dtype | None, returns: Returns, launch: Launch
+    rows: RowKernel,
+    function: UserFunction,
+    given: Mapping[str, Value],
+    dtype: Dtype | None,
+    returns: Returns,
+    launch: Launch,
 ) -> Step:
     mapper = Mapper(function, arithmetic.operands_of(given), dtype, returns)
     return recipes.Map(rows, mapper, given) if _is_on_row(given) else arithmetic.Map(mapper, given, launch)

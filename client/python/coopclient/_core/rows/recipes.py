@@ -22,7 +22,9 @@ class Recipe(RowStep):
         """This thread's items of each result."""
 
     def answer(self, code: Code) -> list[Value]:
-        return [Value(each, code.constant(Source(self, place).number)) for place, each in enumerate(self.results)]
+        return [
+            Value(each, code.constant(Source(self, place).number)) for place, each in enumerate(self.results)
+        ]
 
 
 class Columns(Recipe):
@@ -42,10 +44,16 @@ def columns_of(tile: Tile) -> Pointer:
 
 
 class Load(Recipe):
-    def __init__(self, rows: RowKernel, array: Array, given: Mapping[str, Value], stored: Dtype, dtype: Dtype | None) -> None:
+    def __init__(
+        self, rows: RowKernel, array: Array, given: Mapping[str, Value], stored: Dtype, dtype: Dtype | None
+    ) -> None:
         super().__init__(rows, given)
         self.array, self.place, self.dtype = array, Place(self, array, stored), dtype or as_loaded(stored)
-        self._options = {"dtype": self.dtype.name, "memory_dtype": stored.name, "common": array.fit.as_row == "common"}
+        self._options = {
+            "dtype": self.dtype.name,
+            "memory_dtype": stored.name,
+            "common": array.fit.as_row == "common",
+        }
         request = {"op": "load", "group": "row", **self._options, "with": self.place.optional}
         self.calls, self.results = [Invocation([], request, is_own=True)], [Row(self.dtype)]
 
@@ -95,7 +103,9 @@ class WithSingles(RowStep):
 
 
 class Arithmetic(WithSingles, Recipe):
-    def __init__(self, rows: RowKernel, function: str, given: Mapping[str, Value], dtype: Dtype | None) -> None:
+    def __init__(
+        self, rows: RowKernel, function: str, given: Mapping[str, Value], dtype: Dtype | None
+    ) -> None:
         super().__init__(rows, given)
         self._operation = Operation(function, operands_of(given), dtype)
         self._wanted = {str(place): each for place, each in enumerate(self._operation.wanted)}
@@ -114,7 +124,12 @@ class Map(WithSingles, Recipe):
 
     def __init__(self, rows: RowKernel, mapper: Mapper, given: Mapping[str, Value]) -> None:
         super().__init__(rows, given)
-        self._mapper, self.uses, self.mappers, self.results = mapper, [mapper.use], [mapper], [Row(mapper.dtype)]
+        self._mapper, self.uses, self.mappers, self.results = (
+            mapper,
+            [mapper.use],
+            [mapper],
+            [Row(mapper.dtype)],
+        )
         self.take_singles(mapper.operands)
 
     def keep(self, code: Code, values: Mapping[str, Value]) -> None:
@@ -134,11 +149,15 @@ class Map(WithSingles, Recipe):
 class Scan(WithSingles, Recipe):
     """With an operator of the user's, a tuple of rows is scanned as a row of tuples."""
 
-    def __init__(self, rows: RowKernel, op: str, options: Mapping[str, Any], given: Mapping[str, Value]) -> None:
+    def __init__(
+        self, rows: RowKernel, op: str, options: Mapping[str, Any], given: Mapping[str, Value]
+    ) -> None:
         super().__init__(rows, given)
         self.reverse = bool(options.get("reverse"))
         optional = [name for name in ("initial_value", "heads") if name in given]
-        self._combination = combination = Combination(self, op, options, {"reverse": self.reverse, "with": optional})
+        self._combination = combination = Combination(
+            self, op, options, {"reverse": self.reverse, "with": optional}
+        )
         self.calls, self.uses = list(combination.calls), combination.uses
         self.results = [Row(each) for each in combination.members.values()]
         self.take_singles(combination.members)

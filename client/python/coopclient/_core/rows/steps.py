@@ -21,7 +21,9 @@ from .stores import Stores
 class ThisRow(RowStep):
     begins = True
 
-    def __init__(self, rows: RowKernel, lead: Array, lengths: Array | None, given: Mapping[str, Value]) -> None:
+    def __init__(
+        self, rows: RowKernel, lead: Array, lengths: Array | None, given: Mapping[str, Value]
+    ) -> None:
         super().__init__(rows, given)
         self.lead, self._lengths, self.is_whole, self.stores = lead, lengths, lengths is None, Stores(rows)
         if lengths and not lengths.fit.as_value:
@@ -58,7 +60,9 @@ class Member(RowStep):
 
 
 class LoadValue(RowStep):
-    def __init__(self, rows: RowKernel, array: Array, given: Mapping[str, Value], stored: Dtype, dtype: Dtype | None) -> None:
+    def __init__(
+        self, rows: RowKernel, array: Array, given: Mapping[str, Value], stored: Dtype, dtype: Dtype | None
+    ) -> None:
         super().__init__(rows, given)
         self.loads_value, self._fit, self._dtype = True, array.fit, dtype or as_loaded(stored)
         self.results = [self._dtype]
@@ -76,7 +80,12 @@ class Reduce(WithSingles):
     """Also arg_reduce, of which `returned` names the results, and logsumexp."""
 
     def __init__(
-        self, rows: RowKernel, op: str, options: Mapping[str, Any], given: Mapping[str, Value], returned: list[str]
+        self,
+        rows: RowKernel,
+        op: str,
+        options: Mapping[str, Any],
+        given: Mapping[str, Value],
+        returned: list[str],
     ) -> None:
         super().__init__(rows, given)
         if op != "reduce" and "items" not in given:

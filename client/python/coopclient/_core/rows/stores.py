@@ -2,11 +2,12 @@
 
 A loaded value must stay what it was when the kernel stores over its array. A row that is held or staged does.
 One that is streamed is read again by each pass, so there a store waits while another pass may follow it. All
-that wait are made in one pass, which reads each tile before it writes any of it: with the last store, before a
-load of what they write, or as the kernel ends.
+that wait are made in one pass, which reads each tile before it writes any of it: with the last store, before
+a load of what they write, or as the kernel ends.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from ..calls import Invocation
@@ -25,8 +26,8 @@ class Store(RowStep):
         super().__init__(rows, given)
         self.array, self.place = array, Place(self, array, stored)
         self.only_reads = frozenset({"items"})
-        self._request = {"op": "store", "dtype": given["items"].dtype.name, "memory_dtype": stored.name}
-        self._request |= {"with": self.place.optional}
+        dtypes = {"dtype": given["items"].dtype.name, "memory_dtype": stored.name}
+        self._request = {"op": "store", **dtypes, "with": self.place.optional}
 
     def keep(self, code: Code, values: Mapping[str, Value]) -> None:
         self.place.keep(code, values["destination"])
@@ -37,7 +38,9 @@ class Store(RowStep):
 
     def write_tile(self, tile: Tile, items: Any) -> None:
         code, place = tile.code, self.place
-        tile.call(self._request, self.rows.row(code), place.start(code), tile.number, items, *place.stride(code))
+        tile.call(
+            self._request, self.rows.row(code), place.start(code), tile.number, items, *place.stride(code)
+        )
 
 
 class StoreValue(RowStep):
@@ -133,14 +136,14 @@ class Stores:
                 runs.append([])
             runs[-1].append(store)
         for stores in runs:
-            run_pass(code, stores[0], is_reverse(stores[0]), lambda tile, stores=stores: self._turn(tile, stores, now))  # type: ignore[misc]
+            run_pass(code, stores[0], is_reverse(stores[0]), partial(self._turn, stores, now))
             for store in stores if self._rows.may_stream else ():
                 for load in self._all(Load):
                     is_over = self._flag(code, store) * store.place.is_also(code, load.place)
                     self._set(code, load, self._flag(code, load) + is_over)
                 self._set(code, store, 0)
 
-    def _turn(self, tile: Tile, stores: list[Store], now: Store | None) -> None:
+    def _turn(self, stores: list[Store], now: Store | None, tile: Tile) -> None:
         if stores == [now]:
             stores[0].write_tile(tile, tile.operand(stores[0], "items"))
             return
@@ -154,4 +157,4 @@ class Stores:
 
             code.when(self._flag(code, each), compute)
         for each in stores:
-            code.when(self._flag(code, each), lambda each=each: each.write_tile(tile, rooms[each]))  # type: ignore[misc]
+            code.when(self._flag(code, each), partial(each.write_tile, tile, rooms[each]))

@@ -165,6 +165,7 @@ MEMBER(CoopKernelInfo, registers, 48, int64_t);
 MEMBER(CoopKernelInfo, local_bytes, 56, int64_t);
 MEMBER(CoopKernelInfo, shared_bytes, 64, int64_t);
 MEMBER(CoopKernelInfo, dynamic_shared_bytes, 72, int64_t);
+MEMBER(CoopKernelInfo, rows_per_block, 80, int64_t);
 
 MEMBER(CoopKernelParamInfo, name, 0, const char *);
 MEMBER(CoopKernelParamInfo, type, 8, const char *);
@@ -197,7 +198,8 @@ MEMBER(CoopLaunch, cluster, 24, unsigned[3]);
 MEMBER(CoopLaunch, is_cooperative, 36, int);
 MEMBER(CoopLaunch, shared_bytes, 40, size_t);
 MEMBER(CoopLaunch, stream, 48, void *);
-MEMBER(CoopLaunch, reserved, 56, void *[4]);
+MEMBER(CoopLaunch, rows, 56, int64_t);
+MEMBER(CoopLaunch, reserved, 64, void *[3]);
 
 MEMBER(CoopGpuInfo, device, 0, int);
 MEMBER(CoopGpuInfo, name, 8, const char *);

@@ -30,5 +30,6 @@ gpu-test-python: all ## the Python suites alone, which check their results where
 gpu-bench: $(BUILD)/tests/gpu-bench $(BUILD)/coopd ## time every family on a GPU against the best of CUB's algorithms
 	COOPD_TOOLKIT=$(CUDA_DIR) tests/gpu/with-daemon $(BUILD)/coopd $< --directory $(BUILD)/gpu $(ARGS)
 
-gpu-tune: $(BUILD)/tests/gpu-bench $(BUILD)/coopd ## time every method on a GPU, to check the table in methods.c
+gpu-tune: $(BUILD)/tests/gpu-bench $(BUILD)/coopd ## time every method on a GPU, to check the tables in methods.c and row_rules.c
 	COOPD_TOOLKIT=$(CUDA_DIR) tests/gpu/with-daemon $(BUILD)/coopd $< --tune --directory $(BUILD)/gpu $(ARGS)
+	$(if $(ARGS),,@$(SUBMAKE) rows-tune)

@@ -72,7 +72,9 @@ class _Uploaded:
     def download(self):
         after = {key: each.get() for key, each in self._buffers.items()}
         for each in (each for each in self._arrays if each.size):
-            each[...] = np.ndarray(each.shape, each.dtype, after[id(_owner(each))], _offset(each), each.strides)
+            each[...] = np.ndarray(
+                each.shape, each.dtype, after[id(_owner(each))], _offset(each), each.strides
+            )
         for key, each in self._bytes.items():
             assert np.array_equal(each, after[key]), "bytes outside an array have changed"
 
@@ -80,7 +82,10 @@ class _Uploaded:
 def _in_cute(dsl, function):
     """The DSL rewrites branches and loops only where it finds its decorator in the source."""
     source = "@cute.kernel\n" + textwrap.dedent(inspect.getsource(function))
-    path, names = Path(_FOLDER.name, f"{zlib.crc32(source.encode())}.py"), dict(function.__globals__, cute=dsl.cute)
+    path, names = (
+        Path(_FOLDER.name, f"{zlib.crc32(source.encode())}.py"),
+        dict(function.__globals__, cute=dsl.cute),
+    )
     path.write_text(source)
     exec(compile(source, path, "exec"), names)
     return names[function.__name__]

@@ -54,7 +54,9 @@ def defined(tmp_path, lines):
 
 @pytest.mark.parametrize("kind", ["row", "tile"])
 @pytest.mark.parametrize(
-    "dtypes", [PAIRS[0], *(pytest.param(each, marks=on_gpu_or_in_torture) for each in PAIRS[1:])], ids="-".join
+    "dtypes",
+    [PAIRS[0], *(pytest.param(each, marks=on_gpu_or_in_torture) for each in PAIRS[1:])],
+    ids="-".join,
 )
 def test_every_operator_and_function(dsl, tmp_path, dtypes, kind):
     formulas, a, b = EXACT + CLOSE, operand(dtypes[0], 1), operand(dtypes[1], 2)
@@ -104,7 +106,9 @@ def test_map_takes_rows_and_single_values(dsl):
     def kernel(source, out):
         row = coop.this_row(source)
         x = coop.load(row, source)
-        coop.store(row, out, coop.map(lambda a, column, b: a * b + column, x, row.columns(), coop.sum(row, x)))
+        coop.store(
+            row, out, coop.map(lambda a, column, b: a * b + column, x, row.columns(), coop.sum(row, x))
+        )
 
     x, out = floats(6, 45), blank(6, 45)
     OnRows(dsl, kernel)(x, out)

@@ -53,7 +53,9 @@ def test_the_softmax_in_cpp_has_at_most_20_lines():
 
 
 @pytest.mark.compiler_bound
-@pytest.mark.parametrize(("kernel", "width"), list(zip(in_cpp.KERNELS, (50257, 100, 4096, 13, 1 << 20), strict=True)))
+@pytest.mark.parametrize(
+    ("kernel", "width"), list(zip(in_cpp.KERNELS, (50257, 100, 4096, 13, 1 << 20), strict=True))
+)
 def test_a_kernel_on_rows_links_and_keeps_its_items_in_registers(client, kernel, width):
     linked = in_cpp.link(client, kernel, "bfloat16", width, width % 8 == 0, arch="sm_90", format="ptx")
     assert linked.manifest["kernels"][0]["rows_per_block"] == linked.manifest["launch"]["rows_per_block"]

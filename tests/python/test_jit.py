@@ -46,7 +46,7 @@ def test_it_takes_the_options_of_cuda_jit(numba):
     with pytest.raises(TypeError, match="No matching definition"):
         numba.build(kernel, 64, np.ones(2, np.int32))
     with pytest.raises(coop.RequestError, match=r"kernel\[grid, block\]"):
-        kernel(np.ones(2, np.float32))
+        kernel.prepare(np.ones(2, np.float32))
 
 
 def test_it_finds_its_compiler_or_says_that_it_cannot(numba):
@@ -139,3 +139,31 @@ def test_a_kernel_that_synchronises_its_grid_is_launched_cooperatively(numba):
 
     kernel[8, 1](data := np.zeros((2, 8), np.int32))
     assert data[1].tolist() == list(range(7, -1, -1))
+
+
+@pytest.mark.either_numba
+def test_a_tile_has_a_form_for_aligned_arrays_and_one_for_the_others(numba, client, monkeypatch):
+    @numba.kernel
+    def double(source, out):
+        block = coop.this_block()
+        row, items = block.rank("grid"), coop.ThreadData(8, np.float32)
+        coop.load(block, source[row], items)
+        coop.store(block, out[row], items * 2)
+
+    def promises(source, out):
+        double[3, 32].prepare(source, out)
+        return [each.get("aligned", False) for each in asked[-1]["primitives"]]
+
+    asked, real = [], client.compile
+    monkeypatch.setattr(
+        client, "compile", lambda listed, **more: asked.append(listed) or real(listed, **more)
+    )
+    whole, odd = np.zeros((3, 256), np.float16), np.zeros((3, 255), np.float16)
+    assert (sum(promises(whole, whole)), sum(promises(whole, odd)), sum(promises(odd, odd))) == (2, 1, 0)
+    ran()
+    import cupy
+
+    for width, offset in [(256, 0), (256, 1), (200, 0), (255, 0), (8, 0)]:
+        source = cupy.arange(3 * width + offset, dtype=np.float16)[offset:].reshape(3, width)
+        double[3, 32](source, out := cupy.zeros_like(source))
+        assert np.array_equal(out.get(), 2 * source.get())

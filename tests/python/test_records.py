@@ -246,7 +246,7 @@ def test_another_job_and_a_pack_serve_it_without_numba(numba, start_daemon, tmp_
     (tmp_path / "elsewhere/job.py").write_text(job)
     hit = run_python(daemon, tmp_path / "elsewhere/job.py", NUMBA_CACHE_DIR=tmp_path, **settings)
     assert hit.stdout.split() == ["1", RESULT, "False"] and trace.read_text() == traced
-    assert sorted("kernel" in json.loads(line) for line in traced.splitlines()) == [False, True, True]
+    assert sorted("kernel" in json.loads(line) for line in traced.splitlines()) == [False, True, True, True]
     assert not list((daemon.home / "client-cache").glob("**/kernels"))
 
     create = [BUILD / "coopctl", "pack", "create", tmp_path / "pack", trace, "--arch", "sm_90,sm_80"]
@@ -254,4 +254,4 @@ def test_another_job_and_a_pack_serve_it_without_numba(numba, start_daemon, tmp_
     packed = start_daemon("--toolkit", "none", "--pack", tmp_path / "pack")
     assert run_python(packed, "-c", job, COOP_ARCH="sm_90").stdout.split() == ["1", RESULT, "False"]
     listed = subprocess.check_output([BUILD / "coopctl", "pack", "list", tmp_path / "pack"], text=True)
-    assert listed.count("the kernel kernel") == listed.count("a note about a kernel") == 1
+    assert (listed.count("the kernel kernel"), listed.count("a note about a kernel")) == (1, 2)

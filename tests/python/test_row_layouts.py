@@ -69,7 +69,9 @@ def test_every_call_on_rows_of_different_lengths(dsl, stated, longest):
         for got, wanted in zip(rows, (x.cumsum(), suffixes, chained), strict=True):
             assert_array_equal(got[index], [*wanted, *rest])
         ends = (x.argmax(), np.log(np.exp(x).sum()), chained[-1]) if length else (-1, -np.inf, 0)
-        assert_allclose([each[index] for each in values], [x.sum(), x.max(initial=-np.inf), *ends], 2e-6, 1e-6)
+        assert_allclose(
+            [each[index] for each in values], [x.sum(), x.max(initial=-np.inf), *ends], 2e-6, 1e-6
+        )
 
 
 def shifted(data, weights, out):

@@ -103,7 +103,9 @@ def test_several_sums_in_one_pass_and_a_scan_in_segments(dsl):
         OnRows(dsl, moments)(x, flags.astype(np.uint8), *values, segments)
         assert_array_equal(values, [x.sum(1), (x * x).sum(1), (x > 0).sum(1)])
         for got, row, heads in zip(segments, x, flags, strict=True):
-            assert_array_equal(got, np.concatenate([p.cumsum() for p in np.split(row, np.flatnonzero(heads))]))
+            assert_array_equal(
+                got, np.concatenate([p.cumsum() for p in np.split(row, np.flatnonzero(heads))])
+            )
 
 
 def by_branches(source, out, turns):

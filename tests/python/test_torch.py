@@ -7,6 +7,7 @@ import coopclient as coop
 import numpy as np
 import pytest
 from frontends import needs_gpu, open_numba
+from rows import in_cpp
 
 torch = pytest.importorskip("torch", reason="PyTorch is not installed")
 from coopclient.torch import kernel  # noqa: E402
@@ -244,3 +245,53 @@ def test_arguments_are_held_to_the_kernels_parameters(made):
             made[1, 32](*arguments)
     with pytest.raises(coop.RequestError, match="built for blocks of"):
         made[1, 64](x, x, 1, 1.0)
+
+
+def scaled_softmax(source, out, scale):
+    row = coop.this_row(source)
+    x = coop.load(row, source) * scale
+    coop.store(row, out, coop.exp(x - coop.logsumexp(row, x)))
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_torch_compile_takes_a_launch_on_rows_of_changing_shapes(numba, dynamic):
+    softmax = numba.kernel(scaled_softmax)
+
+    @torch.compile(fullgraph=True, dynamic=dynamic)
+    def model(x):
+        out = torch.empty_like(x)
+        softmax(x + 1, out, 0.5)
+        return 2 * out
+
+    torch.compiler.reset()
+    for shape in [(3, 5, 64), (70, 2, 1001), (2, 2, 40000)]:
+        x = torch.randn(shape, device="cuda")
+        torch.testing.assert_close(model(x).cpu(), 2 * torch.softmax(x.cpu() * 0.5, -1))
+
+
+def test_a_launch_on_rows_takes_a_stream_a_graph_and_narrow_floats(numba):
+    softmax, stream, graph = numba.kernel(scaled_softmax), torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    x = torch.randn(9, 50257, device="cuda").to(torch.float8_e4m3fn)
+    outs = torch.zeros(2, *x.shape, device="cuda", dtype=torch.bfloat16)
+    stream.wait_stream(torch.cuda.current_stream())
+    softmax.on(stream)(x, outs[0], scale=2)
+    with torch.cuda.graph(graph):
+        softmax(x, outs[1], 2)
+    graph.replay()
+    torch.cuda.synchronize()
+    for out in outs:
+        torch.testing.assert_close(
+            out.cpu().float(), torch.softmax(x.cpu().float() * 2, -1), rtol=2**-8, atol=0
+        )
+
+
+def test_cpp_on_rows_is_launched_by_their_count(client):
+    source = "using Element = float;\n" + (in_cpp.FOLDER / "softmax.cu").read_text().replace(
+        '#include "shape.h"', ""
+    )
+    request = in_cpp.request("softmax", "float32", 100_000, False)
+    softmax = kernel(source, "softmax", request.pop("primitives"), **request)
+    for shape in [(5, 100_000), (300, 77)]:
+        x = torch.randn(shape, device="cuda")
+        softmax.rows(len(x))(x, out := torch.zeros_like(x), *shape)
+        torch.testing.assert_close(out.cpu(), torch.softmax(x.cpu(), -1))

@@ -5,7 +5,6 @@ import functools
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
 
 import coopclient as coop
 import torch
@@ -16,17 +15,6 @@ from rows import in_cpp, reference, work
 WIDTHS = (8, 13, 32, 50, 128, 197, 384, 501, 768, 1001, 2048, 3001, 4096, 5120, 8191, 8192)
 WIDTHS += (14336, 20001, 32000, 50257, 65536, 100003, 131072, 262144)
 CLOSE = 0.97
-
-
-class Job(NamedTuple):
-    kernel: str
-    dtype: str
-    width: int
-    rows: int | None
-
-    @property
-    def is_aligned(self):
-        return self.width * in_cpp.SIZES[self.dtype] % 16 == 0
 
 
 def whole_threads(wanted):
@@ -101,7 +89,7 @@ def main():
     print(
         f"rows on {torch.cuda.get_device_name()}: the table's choice | every layout; as shares of the limit"
     )
-    jobs = [Job(k, d, w, given.rows) for k in given.kernels for d in work.DTYPES for w in given.widths]
+    jobs = [work.Job(k, d, w, given.rows) for k in given.kernels for d in work.DTYPES for w in given.widths]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         started = {job: start(pool, job) for job in jobs}
         close = [race(job, [each.result() for each in links]) for job, links in started.items()]

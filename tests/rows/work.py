@@ -1,6 +1,7 @@
 """What the benchmarks on rows share: each kernel's tensors, its limit, its reference, and the clock."""
 
 import statistics
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -8,6 +9,17 @@ from rows import reference
 
 BYTES = 1 << 28  # of one array, which is far more than a GPU's caches hold
 DTYPES = ("bfloat16", "float32")
+
+
+class Job(NamedTuple):
+    kernel: str
+    dtype: str
+    width: int
+    rows: int | None  # or as many as fill BYTES
+
+    @property
+    def is_aligned(self):
+        return self.width * getattr(torch, self.dtype).itemsize % 16 == 0
 
 
 def tensors(kernel, dtype, width, rows=None):

@@ -3,6 +3,9 @@
 
 #include "coop/base.cuh"
 
+// Unlike assembly, it can move down to its first use, and so does not hold up the loads before that.
+extern "C" __device__ float __nv_half2float(unsigned short);
+
 namespace coop
 {
 
@@ -18,9 +21,7 @@ struct Float16 {
 
     COOP_FUNCTION operator float() const
     {
-        float value;
-        asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
-        return value;
+        return __nv_half2float(bits);
     }
 };
 

@@ -189,8 +189,13 @@ static uint64_t bytes_of(const Work *work)
 static RowLayout lay_out(const Bundle *bundle, const Work *work, const RowRule *rule, unsigned capability)
 {
     const RowShape *stated = &work->first->shape.row;
-    RowLayout layout = {stated->method ? (RowMethod)stated->method : rule->method, (unsigned)stated->length,
-                        .item_bytes = work->first_bytes, .aligned = work->first->shape.aligned};
+    RowLayout layout = {stated->method ? (RowMethod)stated->method : rule->method,
+                        (unsigned)stated->length,
+                        (unsigned)stated->min_length,
+                        work->loads,
+                        .prechecked = stated->prechecked,
+                        .item_bytes = work->first_bytes,
+                        .aligned = work->first->shape.aligned};
     /* Registers cannot be dealt by an address. */
     bool singly = layout.method == ROW_HELD && !layout.aligned;
     layout.items = stated->items ? (unsigned)stated->items : singly ? 1 : vector_items(work);

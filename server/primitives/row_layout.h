@@ -8,13 +8,13 @@ enum { ROW_MAX_LOADS = 16, ROW_STATE_BYTES = 96 }; /* as in coop::RowState */
 
 typedef struct RowLayout {
     RowMethod method;
-    unsigned length;
+    unsigned length, min_length, loads;
     unsigned threads, blocks; /* a row has so many threads in each of so many blocks */
     unsigned block_threads;   /* more than `threads`, if a block has several rows */
     unsigned items;           /* of a thread in one tile */
     unsigned item_bytes;      /* in the memory that this_row's vectors are cut for */
     unsigned fixed_tiles;     /* 0 if each row has only as many as it fills */
-    bool aligned;
+    bool aligned, prechecked;
     bool keeps_common; /* a row that all share is kept like any other */
     unsigned shared_bytes, held_bytes, partial_bytes;
 } RowLayout;

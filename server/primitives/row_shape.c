@@ -30,7 +30,8 @@ static bool read_layout(const CoopFields *parent, RowShape *row)
     CoopFields fields = {coop_json_member(parent->object, "row_layout"), pointer, parent->problem};
     if (!fields.object)
         return true;
-    *row = (RowShape){row->length, .count = row->count};
+    row->method = ROW_ANY;
+    row->threads = row->blocks = row->items = 0;
     return coop_fields_check(&fields, known) &&
            coop_fields_choice(&fields, "method", row_method_names, &row->method) &&
            coop_fields_integer(&fields, "threads", 1, MOST_THREADS, &row->threads) &&
@@ -41,6 +42,8 @@ static bool read_layout(const CoopFields *parent, RowShape *row)
 bool row_shape_read(const CoopFields *fields, RowShape *row)
 {
     return coop_fields_integer(fields, "row_length", 1, ROW_MAX_LENGTH, &row->length) &&
+           coop_fields_integer(fields, "min_row_length", 0, ROW_MAX_LENGTH, &row->min_length) &&
+           coop_fields_bool(fields, "prechecked", &row->prechecked) &&
            coop_fields_integer(fields, "row_count", 1, MOST_ROWS, &row->count) && read_layout(fields, row);
 }
 
@@ -58,7 +61,12 @@ bool row_shape_check_fields(const CoopFields *fields, const RowShape *row, bool 
     if (!is_on_row)
         return check_absent(fields, (const char *const[]){ROW_FIELDS, NULL},
                             "applies only with \"group\": \"row\"");
-    return row->length || coop_fields_require(fields, "row_length", "4096, the most items that a row has");
+    if (!row->length)
+        return coop_fields_require(fields, "row_length", "4096, the most items that a row has");
+    return row->min_length <= row->length ||
+           coop_fail_field(fields->problem, COOP_CODE_INVALID_VALUE, fields->pointer, "min_row_length",
+                           "must be at most row_length, which is %d, got %d", (int)row->length,
+                           (int)row->min_length);
 }
 
 static bool has_layout(const RowShape *row)
@@ -70,6 +78,10 @@ const char *row_shape_difference(const RowShape *a, const RowShape *b)
 {
     if (a->length != b->length)
         return "row_length";
+    if (a->min_length != b->min_length)
+        return "min_row_length";
+    if (a->prechecked != b->prechecked)
+        return "prechecked";
     if (a->count != b->count)
         return "row_count";
     bool is_same =
@@ -86,7 +98,10 @@ static void add_if_given(CoopJsonWriter *json, cJSON *parent, const char *name, 
 void row_shape_describe(const RowShape *row, CoopJsonWriter *json, cJSON *request)
 {
     add_if_given(json, request, "row_length", row->length);
+    add_if_given(json, request, "min_row_length", row->min_length);
     add_if_given(json, request, "row_count", row->count);
+    if (row->prechecked)
+        coop_json_bool(json, request, "prechecked", true);
     if (!has_layout(row))
         return;
     cJSON *layout = coop_json_object(json, request, "row_layout");
@@ -98,7 +113,8 @@ void row_shape_describe(const RowShape *row, CoopJsonWriter *json, cJSON *reques
 
 void row_shape_hash(const RowShape *row, CoopHasher *hasher)
 {
-    const int64_t numbers[] = {row->length, row->count, row->threads, row->blocks, row->items};
+    const int64_t numbers[] = {row->length,  row->min_length, row->prechecked, row->count,
+                               row->threads, row->blocks,     row->items};
     coop_hasher_text(hasher, row_method_names[row->method]);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         coop_hasher_number(hasher, numbers[i]);

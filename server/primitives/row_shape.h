@@ -6,14 +6,15 @@
 
 enum { ROW_MAX_LENGTH = 1 << 30 };
 
-#define ROW_FIELDS "row_length", "row_count", "row_layout"
+#define ROW_FIELDS "row_length", "min_row_length", "row_count", "row_layout", "prechecked"
 
 typedef enum RowMethod { ROW_ANY, ROW_HELD, ROW_STAGED, ROW_STREAMED } RowMethod;
 extern const char *const row_method_names[];
 
 /* 0 is what the request leaves open. */
 typedef struct RowShape {
-    int64_t length, count;
+    int64_t length, min_length, count;
+    bool prechecked; /* by the launcher: the launch, and each row's length, alignment and stride */
     int method;
     int64_t threads, blocks, items;
 } RowShape;

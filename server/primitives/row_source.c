@@ -24,12 +24,13 @@ void row_print_group(CoopBytes *text, const Plan *plan)
         coop_bytes_printf(text, "coop::Warp<coop_block, %u>", row->threads);
     coop_bytes_printf(text, ";\n    static const auto method = coop::RowMethod::%s;\n",
                       row_method_names[row->method]);
-    coop_bytes_printf(text, "    static const int length = %u, blocks = %u, items = %u, fixed_tiles = %u;\n",
-                      row->length, row->blocks, row->items, row->fixed_tiles);
-    coop_bytes_printf(text, "    static const int item_bytes = %u, shared_bytes = %u;\n", row->item_bytes,
-                      row->shared_bytes);
-    coop_bytes_printf(text, "    static const bool aligned = %d, keeps_common = %d;\n", row->aligned,
-                      row->keeps_common);
+    coop_bytes_printf(text,
+                      "    static const int min_length = %u, blocks = %u, items = %u, fixed_tiles = %u;\n",
+                      row->min_length, row->blocks, row->items, row->fixed_tiles);
+    coop_bytes_printf(text, "    static const int item_bytes = %u, shared_bytes = %u, loads = %u;\n",
+                      row->item_bytes, row->shared_bytes, row->loads);
+    coop_bytes_printf(text, "    static const bool aligned = %d, prechecked = %d, keeps_common = %d;\n",
+                      row->aligned, row->prechecked, row->keeps_common);
     coop_bytes_puts(text, "};\nusing coop_rows = coop::Row<coop_row_layout>;\n");
 }
 

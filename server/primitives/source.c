@@ -229,7 +229,7 @@ static void print_checks(CoopBytes *text, const Function *function, Abi abi)
         print_entry(text, function, abi);
     for (const Param *const *param = primitive->family->params; *param; param++) {
         const Range *range = (*param)->range;
-        if (range && primitive_takes(primitive, *param))
+        if (range && primitive_takes(primitive, *param) && !primitive->shape.row.prechecked)
             coop_bytes_printf(
                 text, "    coop::require_between<coop_options_%zu>(\"%s\", %s, %" PRId64 ", %" PRId64 ");\n",
                 function->definition, (*param)->name, (*param)->name,

@@ -119,7 +119,7 @@ def test_results_keep_the_order_and_the_count_of_a_thread_data(dsl):
     @dsl.kernel
     def kernel(source, out, total):
         items = coop.ThreadData(4)
-        coop.load(block, source, items, algorithm="striped")
+        coop.load(block, source, items, algorithm="striped", valid_items=201)
         same = items
         items *= 2
         for _ in range(3):

@@ -147,7 +147,7 @@ def test_a_tile_has_a_form_for_aligned_arrays_and_one_for_the_others(numba, clie
     def double(source, out):
         block = coop.this_block()
         row, items = block.rank("grid"), coop.ThreadData(8, np.float32)
-        coop.load(block, source[row], items)
+        coop.load(block, source[row], items, oob_default=0)
         coop.store(block, out[row], items * 2)
 
     def promises(source, out):

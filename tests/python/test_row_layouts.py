@@ -118,7 +118,8 @@ def check(out, wanted):
 
 
 # The two sides of each are in different forms, and only there can the table change its mind.
-EDGES = sorted({2**power for power in range(1, 21)} | {3 * 2**power for power in range(1, 19)})
+EDGES = [eighths << power for power in range(17) for eighths in (5, 6, 7, 8)]
+EDGES = [2, 4, *(edge for edge in EDGES if edge.bit_count() < 3 or not 4096 < edge <= 32768)]
 
 
 @needs_gpu

@@ -51,16 +51,16 @@ def compile_times():
 def converting(first, second, out):
     block = coop.this_block()
     row, a, b = block.rank("grid"), coop.ThreadData(8, np.float32), coop.ThreadData(8, np.float32)
-    coop.load(block, first[row], a)
-    coop.load(block, second[row], b)
+    coop.load(block, first[row], a, oob_default=0)
+    coop.load(block, second[row], b, oob_default=0)
     coop.store(block, out[row], a * b)
 
 
 def raw(first, second, out):
     block = coop.this_block()
     row, a, b = block.rank("grid"), coop.ThreadData(8), coop.ThreadData(8)
-    coop.load(block, first[row], a)
-    coop.load(block, second[row], b)
+    coop.load(block, first[row], a, oob_default=0)
+    coop.load(block, second[row], b, oob_default=0)
     coop.store(block, out[row], a.astype(np.float32) * b.astype(np.float32))
 
 

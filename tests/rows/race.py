@@ -11,6 +11,7 @@ import multiprocessing
 import os
 import statistics
 import sys
+import warnings
 from pathlib import Path
 
 import torch
@@ -45,6 +46,7 @@ _turn = None
 def _begin(turn):
     global _turn
     _turn = turn
+    warnings.filterwarnings("ignore", module="torch._inductor")
 
 
 @contextlib.contextmanager
@@ -65,7 +67,7 @@ def _inductor(graph, inputs):
 
 def race(compiler, job):
     """Returns microseconds."""
-    kernel, repeats = numba_gallery(compiler)[job.kernel], 20 if job.rows else 2
+    kernel, repeats = numba_gallery(compiler)[job.kernel], 100 if job.rows else 2
     with _turn:
         arrays = work.tensors(*job)
         arguments = (*arrays, *[reference.EPSILON] * job.kernel.endswith("norm"))

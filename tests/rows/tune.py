@@ -53,7 +53,9 @@ def link(job, length, layout):
 
 
 def start(pool, job):
-    length = extension().describe_rows(torch.empty(job.width, device="cuda"))[4]
+    length = extension().describe_rows(
+        torch.empty(job.width, device="cuda", dtype=getattr(torch, job.dtype))
+    )[5]
     distinct = {str(each): each for each in layouts(job, length)}
     return [pool.submit(link, job, length, each) for each in (None, *distinct.values())]
 
@@ -61,7 +63,7 @@ def start(pool, job):
 def race(job, artifacts):
     """Returns whether the table's choice, which is the first, is close to the fastest."""
     arrays = work.tensors(*job)
-    expected, repeats, times = work.expected(job.kernel, arrays), 20 if job.rows else 2, {}
+    expected, repeats, times = work.expected(job.kernel, arrays), 100 if job.rows else 2, {}
     numbers = (*[reference.EPSILON] * job.kernel.endswith("norm"), *arrays[0].shape)
     for artifact in filter(None, artifacts):
         name = "{method} {threads}x{blocks}".format(**artifact.manifest["row_layout"])

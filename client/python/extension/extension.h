@@ -90,8 +90,11 @@ typedef enum RowFact { ROWS_DENSE = 1, ROWS_ALIGNED = 2, ROWS_COMMON = 4 } RowFa
 
 RowFact rows_facts(const CoopArgument *array);
 int64_t rows_count(const CoopArgument *array);
+typedef struct RowLengths {
+    int64_t shortest, longest;
+} RowLengths;
 /* What a kernel is compiled for, in place of the length and the count. A count of 0 stands for many. */
-int64_t rows_length_class(const CoopArgument *array);
+RowLengths rows_length_class(const CoopArgument *array);
 int64_t rows_count_class(const CoopArgument *array);
 /* Appends all that decides how an array's shape fits that of the `lead`, which this_row was given. */
 void rows_add_to_key(CoopBytes *key, const CoopArgument *array, const CoopArgument *lead);

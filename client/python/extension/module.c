@@ -70,8 +70,9 @@ static PyObject *describe_rows(PyObject *module, PyObject *object)
             return NULL;
     }
     RowFact facts = rows_facts(array);
-    return Py_BuildValue("OiiiLL", shape, !!(facts & ROWS_DENSE), !!(facts & ROWS_ALIGNED),
-                         !!(facts & ROWS_COMMON), (long long)rows_length_class(array),
+    RowLengths lengths = rows_length_class(array);
+    return Py_BuildValue("OiiiLLL", shape, !!(facts & ROWS_DENSE), !!(facts & ROWS_ALIGNED),
+                         !!(facts & ROWS_COMMON), (long long)lengths.shortest, (long long)lengths.longest,
                          (long long)rows_count_class(array));
 }
 

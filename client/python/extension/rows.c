@@ -1,7 +1,7 @@
 /* What a compiled form may know of its arrays' shapes. coopclient._core.rows.fits draws the conclusions. */
 #include "client/python/extension/extension.h"
 
-enum { VECTOR_BYTES = 16, FEW_ROWS = 64, LONGEST_CLASS = 1 << 20, LONGEST_ROW = 1 << 30 };
+enum { VECTOR_BYTES = 16, FEW_ROWS = 64, LONGEST_CLASS = 1 << 19, LONGEST_ROW = 1 << 30 };
 
 static int64_t length_of(const CoopArgument *array)
 {
@@ -33,16 +33,20 @@ int64_t rows_count(const CoopArgument *array)
     return count;
 }
 
-/* Two classes to an octave: 8, 12, 16, 24 and so on. */
-int64_t rows_length_class(const CoopArgument *array)
+/* A thread spends time on places past a short row's end, where it takes items singly, and a long row takes
+ * shared memory for them. So those have four classes to an octave, and the others two. */
+RowLengths rows_length_class(const CoopArgument *array)
 {
     int64_t length = length_of(array);
     if (length > LONGEST_CLASS)
-        return length > LONGEST_ROW ? length : LONGEST_ROW;
+        return (RowLengths){LONGEST_CLASS + 1, length > LONGEST_ROW ? length : LONGEST_ROW};
     if (length <= 4)
-        return length <= 2 ? 2 : 4;
+        return length <= 2 ? (RowLengths){0, 2} : (RowLengths){3, 4};
     int64_t power = INT64_C(1) << (64 - __builtin_clzll((uint64_t)length - 1));
-    return length <= power / 4 * 3 ? power / 4 * 3 : power;
+    bool is_short = power > 16 && power <= 4096 && !(rows_facts(array) & ROWS_ALIGNED);
+    int64_t step = power == LONGEST_CLASS ? power / 2 : is_short || power > 32768 ? power / 8 : power / 4;
+    int64_t longest = (length + step - 1) / step * step;
+    return (RowLengths){longest - step + 1, longest};
 }
 
 int64_t rows_count_class(const CoopArgument *array)
@@ -53,7 +57,7 @@ int64_t rows_count_class(const CoopArgument *array)
 void rows_add_to_key(CoopBytes *key, const CoopArgument *array, const CoopArgument *lead)
 {
     if (array == lead)
-        coop_bytes_append(key, (int64_t[]){rows_length_class(lead), rows_count_class(lead)},
+        coop_bytes_append(key, (int64_t[]){rows_length_class(lead).longest, rows_count_class(lead)},
                           sizeof(int64_t[2]));
     coop_bytes_append(key, &(char){(char)rows_facts(array)}, 1);
     for (int axis = 0; array != lead && axis < array->rank; axis++) {

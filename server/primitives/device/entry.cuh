@@ -10,6 +10,13 @@
 namespace coop
 {
 
+// A link knows by this which kernels must allow the shape.
+template <class B>
+COOP_FUNCTION void declare_block()
+{
+    asm volatile("// coopd block %0, %1, %2" : : "n"(B::x), "n"(B::y), "n"(B::z));
+}
+
 template <class G, class O>
 COOP_FUNCTION void enter()
 {
@@ -43,8 +50,7 @@ COOP_FUNCTION void enter()
                      : "r"(here), "r"(expected), "r"(lanes));
     else
         asm volatile("{.reg .pred p; setp.ne.b32 p, %0, %1; @p trap;}" : : "r"(here), "r"(expected));
-    // A link knows by this which kernels must allow the shape.
-    asm volatile("// coopd block %0, %1, %2" : : "n"(B::x), "n"(B::y), "n"(B::z));
+    declare_block<B>();
 }
 
 } // namespace coop

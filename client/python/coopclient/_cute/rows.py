@@ -44,10 +44,10 @@ def rows_of(tensor: Any, longest: int | None = None) -> Rows:
     is_aligned = (
         is_dense and math.gcd(tensor.iterator.alignment, *(size * each for each in divisors)) % 16 == 0
     )
-    length = max(shape[-1], 1) if isinstance(shape[-1], int) else longest or LONGEST_ROW
+    lengths = (shape[-1], max(shape[-1], 1)) if isinstance(shape[-1], int) else (0, longest or LONGEST_ROW)
     count = max(math.prod(shape[:-1]), 1) if all(isinstance(each, int) for each in shape[:-1]) else 0
     extents = tuple(each if isinstance(each, int) else _Dynamic() for each in shape)
-    return Rows(extents, is_dense, is_aligned, all(_is(each, 0) for each in pitches), length, count)
+    return Rows(extents, is_dense, is_aligned, all(_is(each, 0) for each in pitches), *lengths, count)
 
 
 def _is(number: Any, constant: int) -> bool:

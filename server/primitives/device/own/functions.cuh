@@ -44,7 +44,7 @@ COOP_FUNCTION float over_common(float a, float divisor)
 {
     float size = fabsf(divisor), scale = size > 0x1p100f ? 0x1p-32f : size < 0x1p-100f ? 0x1p32f : 1, inverse;
     size = times(size, scale);
-    asm("rcp.rn.f32 %0, %1;" : "=f"(inverse) : "f"(size));
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(size));
     a = times(a, copysignf(scale, divisor));
     float quotient = times(a, inverse);
     asm("{.reg .f32 excess; .reg .pred p; neg.f32 excess, %1; fma.rn.f32 excess, %0, %2, excess; "

@@ -4,6 +4,7 @@
 
 #include "coop/own/number_order.cuh"
 #include "coop/own/reducer.cuh"
+#include "coop/own/valid.cuh"
 #include "coop/row/join.cuh"
 
 namespace coop::row
@@ -20,6 +21,7 @@ struct Total {
     static COOP_FUNCTION Operand of(Scratch *scratch, RowState &row, Operand value, Op op = {})
     {
         enter<typename G::Team, O>();
+        G::meet_cluster(row);
         unsigned turn = row.joins++;
         auto &half = scratch->halves[turn % 2];
         value = Local{op}.template reduce<true>(&half.local, value, G::Team::size);
@@ -57,12 +59,24 @@ template <class P, class G, int I, class T>
 COOP_FUNCTION auto fold_tile(RowMask<G> mask, const T *items, typename P::Outer op = {})
 {
     typename P::Operand mine[I];
-    COOP_EACH (i, I)
-        mine[i] = P::wrap(typename P::Item(items[i]), (!G::ragged && has_identity<typename P::Outer>) || mask.has(i));
-    if constexpr (G::ragged || !has_identity<typename P::Outer>)
-        return fold_some(mine, I, op);
-    else
+    auto take = [&](bool are_all) {
+        COOP_EACH (i, I)
+            mine[i] = P::wrap(typename P::Item(items[i]), are_all || mask.has(i));
+    };
+    if constexpr (!G::ragged && has_identity<typename P::Outer>) {
+        take(true);
         return P::wrap(fold(mine, op), mask.any());
+    } else {
+        // Only a row's two ends need a mask.
+        if (G::ragged && G::threads > 32 && mask.all()) {
+            take(true);
+            return fold_some(mine, I, op);
+        }
+        if constexpr (G::ragged && G::threads > 32)
+            own::keep_branch();
+        take(false);
+        return fold_some(mine, I, op);
+    }
 }
 
 template <class G, class T, int I, class O>

@@ -23,6 +23,7 @@ struct RowState {
     int rank, length, tiles;
     int skew;           // the places of the first vector that lie before the row
     unsigned joins;     // how often the threads have exchanged values
+    bool has_met;       // the cluster's other blocks
     unsigned loads[16]; // how often each load has been called
 };
 
@@ -67,20 +68,41 @@ struct Row : L {
         extern __shared__ uint4 coop_row_memory[];
         return unsigned(__cvta_generic_to_shared(coop_row_memory)) + offset;
     }
+
+    // No block may send to the two barriers of join.cuh before all are there and ready. That is waited for
+    // once the loads are under way.
+    static COOP_FUNCTION void meet_cluster(RowState &row)
+    {
+        if (L::blocks == 1 || row.has_met)
+            return;
+        row.has_met = true;
+        if constexpr (L::blocks > 1) {
+            if (threadIdx.x == 0)
+                asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; mbarrier.init.shared::cta.b64 [%0 + 8], 1; "
+                             "fence.mbarrier_init.release.cluster;"
+                             :
+                             : "r"(shared(0))
+                             : "memory");
+            asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+        }
+    }
 };
 
 // Which of a thread's items in a tile are in the row.
 template <class G>
 struct RowMask {
     int first, length;
+    bool is_sure; // even the shortest row fills the tile
 
-    COOP_FUNCTION RowMask(const RowState &row, int tile) : first(G::first(row, tile)), length(row.length)
+    COOP_FUNCTION RowMask(const RowState &row, int tile)
+        : first(G::first(row, tile)), length(row.length),
+          is_sure(G::fixed_tiles && (tile + 1) * G::threads * G::items <= G::min_length)
     {
     }
 
     COOP_FUNCTION bool any() const
     {
-        return first < length;
+        return is_sure || first < length;
     }
 
     COOP_FUNCTION bool all() const

@@ -17,10 +17,23 @@ struct Scan {
     using Local = own::Scanner<typename G::Team, Outer, join_method<G>, O::reverse>;
     using Scratch = JoinScratch<G, Local, Operand>;
 
+    static const bool has_flags = !has_identity<Op> && !O::with_heads; // which only tell items from padding
+
+    // Those cost more than most operators, so a whole vector goes without. In a short row that is not aligned
+    // each warp would take both ways.
+    template <class Body>
+    static COOP_FUNCTION void with_mask(RowMask<G> mask, Body body)
+    {
+        if (has_flags && (!G::ragged || G::threads > 32) && mask.all())
+            return body(true);
+        body(false);
+    }
+
     // What comes before this thread in the tile.
     static COOP_FUNCTION Operand join(Scratch *scratch, RowState &row, Operand mine, Operand &total, Outer op)
     {
         enter<typename G::Team, O>();
+        G::meet_cluster(row);
         unsigned turn = row.joins++;
         auto &half = scratch->halves[turn % 2];
         Operand before = Local{op}.template scan<false, true>(&half.local, mine, total);
@@ -50,25 +63,32 @@ struct Scan {
         Operand through[I], total, &kept = *(Operand *)partial;
         if constexpr (O::with_initial_value)
             initial = P::wrap(Item(*initial_value), true);
-        COOP_EACH (turn, I) {
-            int i = O::reverse ? I - 1 - turn : turn;
-            through[turn] = P::wrap(Item(items[i]), mask.has(i));
-            if constexpr (O::with_heads)
-                if (mask.has(i) && heads[i])
-                    through[turn] = {apply(initial, through[turn], op).value, Operand::head};
-            if (turn > 0)
-                through[turn] = apply(through[turn - 1], through[turn], op);
-        }
+        with_mask(mask, [&](bool are_all) {
+            COOP_EACH (turn, I) {
+                int i = O::reverse ? I - 1 - turn : turn;
+                through[turn] = P::wrap(Item(items[i]), are_all || mask.has(i));
+                if constexpr (O::with_heads)
+                    if (mask.has(i) && heads[i])
+                        through[turn] = {apply(initial, through[turn], op).value, Operand::head};
+                if (turn > 0)
+                    through[turn] = apply(through[turn - 1], through[turn], op);
+            }
+        });
         Operand carried = RowPass<G, O::reverse>(row, tile).begins ? initial : kept;
         Operand before = apply(carried, join(scratch, row, through[I - 1], total, op), op);
         kept = apply(carried, total, op);
-        COOP_EACH (turn, I) {
-            int i = O::reverse ? I - 1 - turn : turn, last = Inclusive ? turn : turn - 1;
-            Operand result = last < 0 ? before : apply(before, through[last < 0 ? 0 : last], op);
-            if constexpr (O::with_heads && !Inclusive)
-                result = heads[i] ? initial : result;
-            results[i] = T(P::unwrap(result));
-        }
+        with_mask(mask, [&](bool are_all) {
+            COOP_EACH (turn, I) {
+                int i = O::reverse ? I - 1 - turn : turn, last = Inclusive ? turn : turn - 1;
+                Operand mine = through[last < 0 ? 0 : last];
+                if constexpr (has_flags)
+                    mine.state = are_all ? Operand::present : mine.state;
+                Operand result = last < 0 ? before : apply(before, mine, op);
+                if constexpr (O::with_heads && !Inclusive)
+                    result = heads[i] ? initial : result;
+                results[i] = T(P::unwrap(result));
+            }
+        });
     }
 };
 

@@ -11,23 +11,7 @@ struct ThisRow {
     using Scratch = None;
     static const int per_block = G::Team::instances;
 
-    // The two barriers of join.cuh. No block may send to them before all are there and ready.
-    static COOP_FUNCTION void meet_cluster()
-    {
-        int blocks;
-        asm("mov.u32 %0, %%cluster_nctaid.x;" : "=r"(blocks));
-        require_between<O>("the launch's cluster_dim x", blocks, G::blocks, G::blocks);
-        if (threadIdx.x == 0)
-            asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; mbarrier.init.shared::cta.b64 [%0 + 8], 1; "
-                         "fence.mbarrier_init.release.cluster;"
-                         :
-                         : "r"(G::shared(0))
-                         : "memory");
-        asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
-        asm volatile("// coopd cluster %0, 1, 1" : : "n"(G::blocks));
-    }
-
-    static COOP_FUNCTION void run(Scratch *, void *state, long long rows)
+    static COOP_FUNCTION void check_launch(long long rows)
     {
         enter<typename G::Home, O>();
         require_between<O>("rows, for this grid,", rows, 0, (long long)(gridDim.x / G::blocks) * per_block);
@@ -36,8 +20,21 @@ struct ThisRow {
             asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
             require_between<O>("the launch's shared bytes", bytes, G::shared_bytes, ~0u);
         }
+        if constexpr (G::blocks > 1) {
+            int blocks;
+            asm("mov.u32 %0, %%cluster_nctaid.x;" : "=r"(blocks));
+            require_between<O>("the launch's cluster_dim x", blocks, G::blocks, G::blocks);
+        }
+    }
+
+    static COOP_FUNCTION void run(Scratch *, void *state, long long rows)
+    {
+        if constexpr (G::prechecked)
+            declare_block<typename G::Home>();
+        else
+            check_launch(rows);
         if constexpr (G::blocks > 1)
-            meet_cluster();
+            asm volatile("// coopd cluster %0, 1, 1" : : "n"(G::blocks));
         // A link knows by this how its kernels are launched.
         asm volatile("// coopd rows %0, %1" : : "n"(per_block), "n"(G::shared_bytes));
         long long index = (long long)(blockIdx.x / G::blocks) * per_block + G::Team::index();
@@ -54,7 +51,10 @@ struct Open {
     {
         RowState &row = *(RowState *)state;
         row.length = length;
-        if constexpr (G::aligned)
+        if constexpr (G::min_length > 0 && !G::prechecked)
+            require_between<O>("length, for its min_row_length,", length, G::min_length, 1 << 30);
+        __builtin_assume(row.length >= G::min_length);
+        if constexpr (G::aligned && !G::prechecked)
             require_between<O>("what an aligned row has over whole vectors", row.length % unsigned(I), 0, 0);
         constexpr unsigned size = sizeof(Stored<char[G::item_bytes], O>);
         row.skew = G::ragged && length ? unsigned((unsigned long long)source) / size % I : 0;

@@ -96,6 +96,8 @@ struct Load {
                 G::shared(O::stage + G::Team::index() * O::stage_pitch + G::Team::rank() * Items::bytes);
             stage(row, held);
         }
+        if constexpr (O::load == G::loads - 1)
+            G::meet_cluster(row);
     }
 };
 

@@ -68,6 +68,30 @@ struct Packed {
         }
     }
 
+    // In assembly, or the optimiser splits a vector, and computes each address again behind a branch.
+    COOP_FUNCTION void write_global_if(bool is_wanted, void *address) const
+    {
+#define COOP_STORE(type, values, ...)                                                                        \
+    asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global." type " [%1], " values ";}"             \
+                 :                                                                                           \
+                 : "r"(unsigned(is_wanted)), "l"(__cvta_generic_to_global(address) + i * width), __VA_ARGS__ \
+                 : "memory")
+        COOP_EACH (i, bytes / width) {
+            const unsigned *part = of + i * width / 4;
+            if constexpr (width == 16)
+                COOP_STORE("v4.b32", "{%2, %3, %4, %5}", "r"(part[0]), "r"(part[1]), "r"(part[2]), "r"(part[3]));
+            else if constexpr (width == 8)
+                COOP_STORE("v2.b32", "{%2, %3}", "r"(part[0]), "r"(part[1]));
+            else if constexpr (width == 4)
+                COOP_STORE("b32", "%2", "r"(part[0]));
+            else if constexpr (width == 2)
+                COOP_STORE("b16", "%2", "h"((unsigned short)part[0]));
+            else
+                COOP_STORE("b8", "%2", "h"((unsigned short)part[0]));
+        }
+#undef COOP_STORE
+    }
+
     // From the two aligned vectors that hold it.
     static COOP_FUNCTION Packed read_across(const char *address)
     {
@@ -124,7 +148,7 @@ struct InMemory {
     template <class O>
     COOP_FUNCTION void check(const RowState &row) const
     {
-        if constexpr (G::aligned && I > 1) {
+        if constexpr (G::aligned && I > 1 && !G::prechecked) {
             require_between<O>("the stride of an aligned row", stride, 1, 1);
             require_between<O>("the bytes by which a row is not aligned", row.length ? Items::skew_of(start) : 0,
                                0, 0);
@@ -169,9 +193,9 @@ struct InMemory {
 
     COOP_FUNCTION void write(const RowState &row, RowMask<G> mask, Items items) const
     {
-        if (is_in_step(row) && mask.all()) {
-            items.write(at(mask.first));
-        } else if (G::ragged && mask.any()) {
+        bool is_whole = is_in_step(row) && mask.all();
+        items.write_global_if(is_whole, at(mask.first));
+        if (G::ragged && !is_whole && mask.any()) {
             COOP_EACH (i, I)
                 if (mask.has(i))
                     at(mask.first)[i * stride] = items.get(i);

@@ -15,7 +15,8 @@ class Rows(NamedTuple):
     is_dense: bool
     is_aligned: bool
     is_common: bool
-    length_class: int
+    shortest: int  # of its class of lengths
+    longest: int
     count_class: int
 
 
@@ -30,7 +31,8 @@ class Fit(NamedTuple):
     as_value: str = ""
     is_dense: bool = False
     is_aligned: bool = False
-    length: int = 0
+    shortest: int = 0
+    longest: int = 0
     row_count: int = 0
 
 
@@ -70,7 +72,7 @@ def fit_of(array: Rows, lead: Rows) -> Fit:
         as_value = "spread" if outer else ""
     if not as_row:
         return Fit(rank, "", as_value)
-    classes = (array.length_class, array.count_class) if array is lead else ()
+    classes = (array.shortest, array.longest, array.count_class) if array is lead else ()
     return Fit(rank, as_row, as_value, bool(array.is_dense), bool(array.is_aligned), *classes)
 
 

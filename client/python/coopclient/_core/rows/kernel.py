@@ -101,7 +101,7 @@ class _Rehearsal:
 class RowKernel:
     """`layout` is the request's row_layout, if the user has one.
 
-    Where no launcher has seen the arrays' shapes, the kernel `checks_shapes` itself.
+    Where no launcher has seen the arrays' shapes, the kernel `checks_shapes` itself, and its launch.
     """
 
     def __init__(self, layout: Mapping[str, Any] | None, checks_shapes: bool = False) -> None:
@@ -138,7 +138,13 @@ class RowKernel:
         self._rehearsing = None
         program.origins |= self._origins
         lead = self.start.lead.fit
-        fields = {"row_length": lead.length, "row_count": lead.row_count or None, "row_layout": self._stated}
+        fields = {
+            "row_length": lead.longest,
+            "min_row_length": lead.shortest * self.start.is_whole,
+            "row_count": lead.row_count,
+            "row_layout": self._stated,
+            "prechecked": not self._checks_shapes and not program.launch.debug,
+        }
         return {"aligned": self.is_aligned, **{name: each for name, each in fields.items() if each}}
 
     def open(self, code: Code) -> None:

@@ -107,10 +107,11 @@ struct Read {
     using Kept = Held<G, Stored<T, O>, I, O>;
     using Items = typename Kept::Items;
 
-    // A pass has one tile's loads under way at a time, which would not keep memory busy.
+    // A pass has one tile's loads under way at a time, which would not keep memory busy. Any further ahead,
+    // and the whole GPU's would overflow the cache.
     static COOP_FUNCTION void fetch_ahead(const RowState &row, const Kept &held, int tile)
     {
-        int column = G::first(row, tile + (O::reverse ? -1 : 1) * (O::common ? 1 : 2));
+        int column = G::first(row, tile + (O::reverse ? -1 : 1));
         auto address = __cvta_generic_to_global(held.memory.at(column));
         if (unsigned(column) < row.length && O::common)
             asm volatile("prefetch.global.L1 [%0];" : : "l"(address));

@@ -224,7 +224,7 @@ components:
     Digest: {type: string, pattern: "^[0-9a-f]{64}$"}
     Version: {type: string, pattern: "^[0-9]+\\.[0-9]+$"}
     Arch: {type: string, pattern: "^sm_[0-9]+[af]?$"}
-    Group: {enum: [block, warp, thread, warps, cluster]}
+    Group: {enum: [block, warp, thread, warps, cluster, row]}
     Dtype:
       oneOf:
         - {type: string}
@@ -238,6 +238,15 @@ components:
           properties: {symbol: {type: string}, state: {type: boolean, default: false}}
     Size: {type: [integer, "null"], minimum: 0, description: In bytes; null in a plan.}
 
+    RowLayout:
+      type: object
+      description: A request may leave any member to coopd. A manifest has all.
+      properties:
+        method: {enum: [auto, held, staged, streamed]}
+        threads: {type: integer, minimum: 1, maximum: 1024, description: "Of one row, in each of its blocks."}
+        blocks: {type: integer, minimum: 1, maximum: 16}
+        items: {type: integer, minimum: 1, maximum: 16, description: Of a thread in one tile.}
+
     Primitive:
       type: object
       description: Each op has further fields, which GET /v1/primitives lists.
@@ -247,7 +256,7 @@ components:
           examples: [load, store, reduce, sum, arg_reduce, inclusive_scan, inclusive_sum, exclusive_scan,
                      exclusive_sum, select, reduce_by_key, grid_prefix, next_tile, reduce_batched, exchange, shuffle,
                      adjacent_difference, discontinuity, sort, merge_sort, radix_sort, radix_rank, topk, histogram,
-                     run_length_decode]
+                     run_length_decode, elementwise, this_row, open, columns, read, logsumexp]
         block_dim:
           oneOf:
             - {type: integer, minimum: 1, maximum: 1024}
@@ -262,6 +271,12 @@ components:
           oneOf:
             - {type: integer, minimum: 1, maximum: 16}
             - {type: array, items: {type: integer, minimum: 1}, minItems: 1, maxItems: 3}
+        row_length: {type: integer, minimum: 1, maximum: 1073741824, description: Required for a row; its most items.}
+        min_row_length: {type: integer, minimum: 0, default: 0}
+        row_count: {type: integer, minimum: 1, description: About how many rows there are.}
+        row_layout: {$ref: "#/components/schemas/RowLayout"}
+        prechecked: {type: boolean, default: false, description: The launcher checks the launch and each row.}
+        aligned: {type: boolean, default: false, description: "For a row, a load or a store: whole 16-byte vectors."}
         dtype: {$ref: "#/components/schemas/Dtype"}
         items_per_thread: {type: integer, minimum: 1, maximum: 256, default: 1}
         with: {type: array, items: {type: string}}
@@ -281,7 +296,8 @@ components:
     Bundle:
       description: >-
         One primitive, or a list of them. Beside a list, block_dim, group, warp_width, warps_per_group,
-        first_barrier, cluster_dim, exhaustive, dtype, items_per_thread, implementation and checks are defaults.
+        first_barrier, cluster_dim, exhaustive, a row's fields, aligned, dtype, items_per_thread,
+        implementation and checks are defaults.
       allOf: [{$ref: "#/components/schemas/Primitive"}]
       properties:
         arch: {type: string, description: 'Such as "sm_90", or "native", the default on a unix socket.'}
@@ -375,6 +391,7 @@ components:
         local_bytes: *usage
         shared_bytes: *usage
         dynamic_shared_bytes: {type: integer, default: 0, description: A launch has at least these.}
+        rows_per_block: {type: integer, default: 0, description: Not 0 for a kernel on rows.}
         needs_dynamic_shared: {type: boolean, default: false, description: A launch with none is refused.}
         carveout: {type: integer, maximum: 100, description: The preferred share of shared memory.}
 
@@ -437,6 +454,21 @@ components:
         max_shared_bytes:
           type: integer
           description: The most shared memory that a block can have on arch. Older records lack it.
+        launch:
+          type: object
+          description: For rows. The grid has cluster_dim blocks for each rows_per_block rows.
+          required: [block_dim, cluster_dim, rows_per_block, shared_bytes]
+          properties:
+            block_dim: *shape
+            cluster_dim: *shape
+            rows_per_block: {type: integer, minimum: 1}
+            shared_bytes: {type: integer, description: Dynamic.}
+        row_layout: {$ref: "#/components/schemas/RowLayout"}
+        row_types:
+          type: object
+          description: COOP_TILES, and the sizes of the header's structs, which are aligned to 16 at most.
+          required: [tiles, coop_row, coop_held, coop_partial]
+          additionalProperties: {type: integer}
         caller_storage:
           type: object
           required: [shared, exclusive]
@@ -493,7 +525,7 @@ components:
       type: object
       required: [primitives]
       properties:
-        primitives:
+        primitives: &families
           type: array
           items:
             type: object
@@ -526,6 +558,7 @@ components:
               state_param: {type: string, description: The last parameter, if a function of the caller's has state.}
               with: {type: array, items: {type: string}}
               example: {$ref: "#/components/schemas/Request"}
+        row_primitives: *families
 
     Info:
       type: object

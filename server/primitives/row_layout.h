@@ -4,7 +4,7 @@
 
 #include "server/primitives/bundle.h"
 
-enum { ROW_MAX_LOADS = 16, ROW_STATE_BYTES = 96 }; /* as in coop::RowState */
+enum { ROW_MAX_LOADS = 16, ROW_STATE_BYTES = 240 }; /* as in coop::RowState */
 
 typedef struct RowLayout {
     RowMethod method;

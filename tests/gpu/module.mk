@@ -17,15 +17,24 @@ $(BUILD)/tests/test_gpu_model: $(call objects,tests/gpu/test_model.c tests/unit/
 TEST_PROGRAMS += $(GPU_PROGRAMS)
 CHECK_SUITES += $(BUILD)/tests/test_gpu_model
 
-.PHONY: gpu-test gpu-test-python gpu-bench gpu-tune
+.PHONY: gpu-test gpu-test-python gpu-test-rows gpu-bench gpu-tune
 
 gpu-test: $(BUILD)/tests/gpu-test $(BUILD)/coopd ## check every primitive on a GPU against host references, and the Python frontends
 	COOPD_TOOLKIT=$(CUDA_DIR) tests/gpu/with-daemon $(BUILD)/coopd $< --directory $(BUILD)/gpu $(ARGS)
-	$(if $(ARGS),,@$(SUBMAKE) gpu-test-python)
+	$(if $(ARGS),,@$(SUBMAKE) gpu-test-python gpu-test-rows -j1)
 
 gpu-test-python: all ## the Python suites alone, which check their results where there is a GPU
 	deploy/setup.sh test
 	@$(PYTEST) tests/python --ignore tests/python/test_install.py $(ARGS)
+
+gpu-test-rows: all ## the tests of rows under compute-sanitizer
+	deploy/setup.sh test
+	set -e; for tool in memcheck racecheck synccheck; do \
+		CUDA_HOME=$(CUDA_DIR) COOP_TEST_BUILD=$(BUILD) COOP_TEST_SANITIZER=1 compute-sanitizer --tool $$tool \
+			--target-processes application-only --report-api-errors no --error-exitcode 1 \
+			$(PYTHON) -m pytest -q tests/python/test_rows.py tests/python/test_row_layouts.py \
+			-k 'not (mlir or cut or threshold or 2_to_the or refused)'; \
+	done
 
 gpu-bench: $(BUILD)/tests/gpu-bench $(BUILD)/coopd ## time every family on a GPU against the best of CUB's algorithms
 	COOPD_TOOLKIT=$(CUDA_DIR) tests/gpu/with-daemon $(BUILD)/coopd $< --directory $(BUILD)/gpu $(ARGS)

@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 from coopclient._launch.code import Form
 from coopclient._launch.kernel import Launchable
+from rows import in_cpp
 from support.daemon import ROOT
 from support.model_driver import DEFAULT_STREAM, LAUNCH_FAILED, isolated
 
@@ -227,6 +228,24 @@ def test_the_shapes_are_held_to_the_kernels(driver):
         copy[1, 1, 0, 300_000](None, None)
     spread[0, 64](data), spread[(2, 0), 64](data)
     assert len(driver.launches) == 2
+
+
+@isolated
+def test_a_count_of_rows_gives_the_whole_launch(driver):
+    def argmax(**layout):
+        fields = {"arch": "sm_90", "linker": None, "row_layout": layout}
+        return Kernel("argmax", in_cpp.link(coop.default_client(), "argmax", "float32", 512, True, **fields))
+
+    short, long = argmax(threads=16), argmax(method="staged", threads=64, blocks=2)
+    for count in (0, 1, 8, 9):
+        short._on_rows(count, None)(None, None, count, 512)
+    long._on_rows(5, None)(None, None, 5, 512)
+    assert [(each.grid[0], each.block[0], each.shared, each.attributes) for each in driver.launches] == [
+        *((blocks, 128, 0, {}) for blocks in (1, 1, 2)),
+        (10, 64, 16 + 1024, {CLUSTER: (2, 1, 1)}),
+    ]
+    refused("no grid holds 1073741824 rows", long._on_rows(2**30, None), None, None, 1, 512)
+    refused("does not work on rows", Kernel("copy")._on_rows(1, None), None, None)
 
 
 @isolated

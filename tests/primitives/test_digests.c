@@ -45,6 +45,13 @@ static const struct {
     {SHAPE ", 'op': 'load', 'implementation': 'auto', 'checks': 'trap'", "ef37c2362c32"},
     {SHAPE ", 'op': 'load', 'implementation': 'cub'", "ba128f74c98b"},
     {SHAPE ", 'op': 'load', 'checks': 'explain'", "f11b19c62198"},
+    {SHAPE ", 'op': 'load', 'aligned': true", "4af55034016e"},
+    {"'op': 'elementwise', 'function': 'exp', 'dtype': 'float32', 'group': 'thread'", "c9523eda1e6d"},
+    {"'op': 'sum', 'dtype': 'int32', 'group': 'row', 'row_length': 64", "37b41ae8ae4a"},
+    {"'op': 'load', 'dtype': 'int32', 'group': 'row', 'row_length': 64, 'min_row_length': 49, 'row_count': "
+     "8, "
+     "'prechecked': true, 'row_layout': {'method': 'staged', 'threads': 4}",
+     "9fc2020fe7d3"},
     {"'dtype': 'half', 'block_dim': [8, 4, 2], 'primitives': [{'op': 'sum'}, {'op': 'load', 'group': "
      "'thread'}]",
      "cb513a597e4f"},

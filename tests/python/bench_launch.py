@@ -78,6 +78,13 @@ def in_numba(cuda):
     return [two, seven]
 
 
+@coop.jit(compiler="numba-cuda")
+def on_rows(source, out):
+    row = coop.this_row(source)
+    x = coop.load(row, source)
+    coop.store(row, out, coop.exp(x - coop.logsumexp(row, x)))
+
+
 @triton.jit
 def triton_softmax(source, out, scale):
     places = tl.program_id(0) * 1024 + tl.arange(0, 1024)
@@ -167,6 +174,8 @@ def main():
         race("Two tensors", (x, out), out, twos, triton_two, {"Triton": 0.4, "torch.softmax": 1}),
         race("Seven arguments", (x, a, b, out, 3, 3, 1.0), out, sevens, triton_seven, {"Triton": 0.5}),
     ]
+    times = microseconds({"ours": lambda: on_rows(x, out), "theirs": lambda: torch.softmax(x, 1)})
+    print(f"On rows: {times['ours']:.2f} us: {times['ours'] / times['theirs']:.2f}x torch.softmax")
     print(f"The driver alone: {the_driver_alone(twos['C++'], x, out):.2f} us")
     sys.exit(0 if all(met) else "MISSED: at most 0.4x Triton and 1x torch.softmax; with seven, 0.5x Triton")
 

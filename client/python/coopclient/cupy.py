@@ -16,7 +16,7 @@ from ._descriptors import Shape
 from ._errors import RequestError
 from ._launch import driver
 from ._launch.code import Code, Form
-from ._launch.kernel import Launchable
+from ._launch.kernel import Launch, Launchable
 from ._request import Primitives
 
 Size = int | Sequence[int]
@@ -48,6 +48,10 @@ class Kernel(Launchable):
 
     def _stream(self) -> Any:
         return cupy.cuda.get_current_stream()
+
+    def rows(self, count: int, stream: Any = None) -> Launch:
+        """For C++ that works on rows, in place of a grid and a block."""
+        return self._on_rows(count, stream)
 
     def __call__(
         self, grid: Size, block: Size, args: Sequence[Any], *, shared_mem: int = 0, stream: Any = None

@@ -142,7 +142,7 @@ static const Family store_family = {
     .on_row = ROW_STORES,
     .dtypes = KINDS_NUMERIC,
     .options = {&memory_dtype},
-    .params = {&same_row, &destination, &tile, &param_items, &stride},
+    .params = {&row, &destination, &tile, &param_items, &stride},
 };
 
 static const Family reduce_family = {

@@ -25,6 +25,8 @@ struct RowState {
     unsigned joins;     // how often the threads have exchanged values
     bool has_met;       // the cluster's other blocks
     unsigned loads[16]; // how often each load has been called
+    const void *sources[16];     // of each load of a streamed row
+    unsigned char ends_lost[16]; // 1 once a store has replaced its first tile, and 2 its last
 };
 
 // L is the layout that row_layout.c chose. Its Team is a logical warp or the block, and a row has `blocks` of those.

@@ -7,6 +7,10 @@
 namespace coop::row
 {
 
+// A streamed row is gone once a pass has stored over it.
+template <class G>
+constexpr bool guards_sources = G::method == RowMethod::streamed && !G::prechecked;
+
 // What a coop_held has. row_layout.c repeats its size.
 template <class G, class S, int I, class O>
 struct Held {
@@ -95,6 +99,9 @@ struct Load {
             held.stage =
                 G::shared(O::stage + G::Team::index() * O::stage_pitch + G::Team::rank() * Items::bytes);
             stage(row, held);
+        } else if constexpr (guards_sources<G>) {
+            row.sources[O::load] = source;
+            row.ends_lost[O::load] = 0;
         }
         if constexpr (O::load == G::loads - 1)
             G::meet_cluster(row);
@@ -126,6 +133,8 @@ struct Read {
         // Both are decided when the kernel is linked. They hold for every method, so that none hides a mistake.
         require_between<O>("whether its load has other options", held.as != Kept::mark, 0, 0);
         require_between<O>("the later calls of its load", row.loads[held.load] - held.call, 0, 0);
+        if constexpr (guards_sources<G>)
+            require_between<O>("whether a store has replaced the row", row.ends_lost[held.load] == 3, 0, 0);
         RowMask<G> mask(row, tile);
         Items packed{};
         if constexpr (Kept::method == RowMethod::held) {
@@ -148,11 +157,15 @@ struct Store {
     using Scratch = None;
     using S = Stored<T, O>;
 
-    static COOP_FUNCTION void run(Scratch *, const void *state, S *destination, int tile, const T *items,
+    static COOP_FUNCTION void run(Scratch *, void *state, S *destination, int tile, const T *items,
                                   long long stride)
     {
-        const RowState &row = *(const RowState *)state;
+        RowState &row = *(RowState *)state;
         InMemory<G, S, I> memory{destination, stride};
+        if constexpr (guards_sources<G>)
+            COOP_EACH (load, G::loads)
+                if (row.sources[load] == destination && row.length)
+                    row.ends_lost[load] |= (tile == 0) | 2 * (tile == row.tiles - 1);
         memory.template check<O>(row);
         await_staging<G>(); // one of those may be reading this very memory
         memory.write(row, {row, tile}, Packed<S, I>::pack(items));

@@ -23,6 +23,7 @@ const RowRule row_rules[] = {
     {FEW,                 0,                 0,        ROW_STAGED,   32,       512,     4 * K,   16},
     {FEW,                 0,                 0,        ROW_STREAMED, 32,       1024,    4 * K,   16},
 
+    {IN_ORDER | ALIGNED,  0,                 64,       ROW_HELD,     64,       32,      0,       1},
     {IN_ORDER | ALIGNED,  0,                 1 * K,    ROW_HELD,     32,       32,      0,       1},
     {IN_ORDER | ALIGNED,  0,                 16 * K,   ROW_HELD,     128,      128,     0,       1},
     {IN_ORDER,            0,                 256,      ROW_STAGED,   64,       32,      0,       1},

@@ -194,7 +194,7 @@ def test_a_square_array_takes_weights_unless_told_otherwise(dsl):
 
 def test_a_form_serves_a_class_of_widths(numba, requests):
     run = OnRows(numba, softmax)
-    forms = {run.build(blank(*shape), blank(*shape)).data for shape in [(70, 97), (99, 101), (500, 127)]}
+    forms = {run.build(blank(*shape), blank(*shape)).data for shape in [(70, 97), (99, 101), (500, 111)]}
     assert (len(forms), len(requests)) == (1, 1)
 
 

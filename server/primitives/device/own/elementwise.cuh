@@ -120,8 +120,6 @@ struct Elementwise {
             return f == F::add ? plus(a, b) : f == F::subtract ? minus(a, b) : times(a, b);
         else if constexpr (f <= F::multiply)
             return f == F::add ? Bits(a) + Bits(b) : f == F::subtract ? Bits(a) - Bits(b) : Bits(a) * Bits(b);
-        else if constexpr (f == F::divide_by && same<Number, float>)
-            return over_common(a, b);
         else if constexpr (f <= F::divide_by)
             return over(a, b);
         else if constexpr (f == F::floor_divide)
@@ -142,6 +140,12 @@ struct Elementwise {
 
     static COOP_FUNCTION void run(Scratch *, const T *a, Result *results, const T *b, const bool *condition)
     {
+        if constexpr (f == F::divide_by && same<Number, float>) {
+            Divisor divisor(b[0]);
+            COOP_EACH (i, I)
+                results[i] = convert<Result>(T(divisor.divide(a[i])));
+            return;
+        }
         COOP_EACH (i, I) {
             if constexpr (f == F::convert)
                 results[i] = convert<Result>(a[i]);

@@ -14,6 +14,19 @@ namespace coop::row
 template <class G>
 constexpr Method join_method = G::Team::warps <= 4 ? Method::serial : Method::lanes;
 
+// A logical warp whose siblings are all here too. Shuffles with a mask that is no constant take turns, and
+// finding whose turn it is takes longer than they do.
+template <class Team>
+struct InStep : Team {
+    static COOP_FUNCTION unsigned mask()
+    {
+        return ~0u;
+    }
+};
+
+template <class G>
+constexpr bool shares_a_warp = G::Team::size > 1 && G::Team::size < 32;
+
 template <class G, class Local, class Operand>
 struct JoinScratch {
     static const int words = share<sizeof(Operand), 4>;

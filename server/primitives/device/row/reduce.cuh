@@ -20,6 +20,10 @@ struct Total {
     template <class O>
     static COOP_FUNCTION Operand of(Scratch *scratch, RowState &row, Operand value, Op op = {})
     {
+        if constexpr (shares_a_warp<G>)
+            if (__activemask() == ~0u)
+                return own::Reducer<InStep<typename G::Team>, Op, join_method<G>, 16, false>{op}
+                    .template reduce<true>(nullptr, value, G::Team::size);
         enter<typename G::Team, O>();
         G::meet_cluster(row);
         unsigned turn = row.joins++;

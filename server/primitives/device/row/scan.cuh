@@ -32,6 +32,13 @@ struct Scan {
     // What comes before this thread in the tile.
     static COOP_FUNCTION Operand join(Scratch *scratch, RowState &row, Operand mine, Operand &total, Outer op)
     {
+        if constexpr (shares_a_warp<G>) {
+            if (__activemask() == ~0u) {
+                using Lanes = own::Scanner<InStep<typename G::Team>, Outer, join_method<G>, O::reverse>;
+                Operand before = Lanes{op}.template scan<false, true>(nullptr, mine, total);
+                return has_identity<Outer> || Lanes::turn() > 0 ? before : P::nothing();
+            }
+        }
         enter<typename G::Team, O>();
         G::meet_cluster(row);
         unsigned turn = row.joins++;

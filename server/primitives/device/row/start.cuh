@@ -39,7 +39,11 @@ struct ThisRow {
         asm volatile("// coopd rows %0, %1" : : "n"(per_block), "n"(G::shared_bytes));
         long long index = (long long)(blockIdx.x / G::blocks) * per_block + G::Team::index();
         asm volatile("{.reg .pred p; setp.ge.s64 p, %0, %1; @p exit;}" : : "l"(index), "l"(rows) : "memory");
-        *(RowState *)state = {index, G::rank(), 0, 1};
+        RowState &row = *(RowState *)state;
+        if constexpr (!G::prechecked)
+            row = {};
+        row.index = index, row.rank = G::rank(), row.length = 0, row.tiles = 1;
+        row.skew = row.joins = row.has_met = 0;
     }
 };
 

@@ -89,9 +89,11 @@ struct Load {
         Kept &held = *(Kept *)kept;
         held.memory = {(S *)source, stride};
         held.memory.template check<O>(row);
-        held.load = O::load;
-        held.call = ++row.loads[O::load];
-        held.as = Kept::mark;
+        if constexpr (!G::prechecked) {
+            held.load = O::load;
+            held.call = ++row.loads[O::load];
+            held.as = Kept::mark;
+        }
         if constexpr (Kept::method == RowMethod::held) {
             COOP_EACH (tile, G::fixed_tiles)
                 held.tiles[tile] = held.memory.read(row, {row, tile});
@@ -131,8 +133,10 @@ struct Read {
         const RowState &row = *(const RowState *)state;
         const Kept &held = *(const Kept *)kept;
         // Both are decided when the kernel is linked. They hold for every method, so that none hides a mistake.
-        require_between<O>("whether its load has other options", held.as != Kept::mark, 0, 0);
-        require_between<O>("the later calls of its load", row.loads[held.load] - held.call, 0, 0);
+        if constexpr (!G::prechecked) {
+            require_between<O>("whether its load has other options", held.as != Kept::mark, 0, 0);
+            require_between<O>("the later calls of its load", row.loads[held.load] - held.call, 0, 0);
+        }
         if constexpr (guards_sources<G>)
             require_between<O>("whether a store has replaced the row", row.ends_lost[held.load] == 3, 0, 0);
         RowMask<G> mask(row, tile);

@@ -81,14 +81,14 @@ static void print_group_fields(FILE *out, const cJSON *op)
     }
 }
 
-static void print_op(FILE *out, const cJSON *op)
+static void print_op(FILE *out, const cJSON *op, const char *fields)
 {
     fprintf(out, "%s: %s\n\n", member_text(op, "op"), member_text(op, "summary"));
     print_member(out, "Aliases  ", op, "aliases", "\n");
     print_member(out, "Groups   ", op, "groups", "\n");
     print_member(out, "Dtypes   ", op, "dtypes", "\n");
     print_member(out, "Tile     at most ", op, "max_tile", " items\n");
-    fputs("Fields   block_dim, dtype, items_per_thread, group, with, storage, auto_sync, symbol\n", out);
+    fprintf(out, "Fields   %s\n", fields);
     print_group_fields(out, op);
     const cJSON *options = coop_json_member(op, "options");
     fputs(cJSON_GetArraySize(options) ? "\nOptions\n" : "", out);
@@ -127,25 +127,50 @@ static CoopError *find_op(const cJSON *ops, const char *typed, const cJSON **fou
                    : error_argument("there is no op \"%.80s\"; `coopctl primitives` lists them", typed);
 }
 
+static void list_ops(FILE *out, const cJSON *ops)
+{
+    const cJSON *op = NULL;
+    cJSON_ArrayForEach (op, ops) {
+        fprintf(out, "%-20s %s", member_text(op, "op"), member_text(op, "summary"));
+        print_member(out, " (also ", op, "aliases", ")");
+        fputc('\n', out);
+    }
+}
+
+/* A name may be an op on tiles, one on rows, or both. */
+static CoopError *describe(Session *session, const cJSON *on_tiles, const cJSON *on_rows)
+{
+    const cJSON *tile_op = NULL, *row_op = NULL;
+    CoopError *error = find_op(on_tiles, session->arguments.words[0], &tile_op);
+    coop_error_free(find_op(on_rows, session->arguments.words[0], &row_op));
+    if (error && !row_op)
+        return error;
+    coop_error_free(error);
+    if (session->json)
+        return session_print_json(session, tile_op ? tile_op : row_op);
+    if (tile_op)
+        print_op(session->report, tile_op,
+                 "block_dim, dtype, items_per_thread, group, with, storage, auto_sync, symbol");
+    fputs(tile_op && row_op ? "\nOn a row\n\n" : "", session->report);
+    if (row_op)
+        print_op(session->report, row_op,
+                 "group, row_length, min_row_length, row_count, row_layout, aligned, dtype, with, symbol");
+    return NULL;
+}
+
 CoopError *command_primitives(Session *session)
 {
     AUTO_JSON cJSON *catalogue = NULL;
     CoopError *error = session_get(session, "/v1/primitives", &catalogue);
-    const cJSON *ops = coop_json_member(catalogue, "primitives");
-    const cJSON *op = NULL;
-    if (error || (session->arguments.word_count && (error = find_op(ops, session->arguments.words[0], &op))))
-        return error;
+    const cJSON *on_tiles = coop_json_member(catalogue, "primitives");
+    const cJSON *on_rows = coop_json_member(catalogue, "row_primitives");
+    if (error || session->arguments.word_count)
+        return error ? error : describe(session, on_tiles, on_rows);
     if (session->json)
-        return session_print_json(session, op ? op : catalogue);
-    if (op) {
-        print_op(session->report, op);
-        return NULL;
-    }
-    cJSON_ArrayForEach (op, ops) {
-        fprintf(session->report, "%-20s %s", member_text(op, "op"), member_text(op, "summary"));
-        print_member(session->report, " (also ", op, "aliases", ")");
-        fputc('\n', session->report);
-    }
+        return session_print_json(session, catalogue);
+    list_ops(session->report, on_tiles);
+    fputs(on_rows ? "\nOn a row\n" : "", session->report);
+    list_ops(session->report, on_rows);
     fputs("\n`coopctl primitives OP` gives an op's options and parameters.\n", session->report);
     return NULL;
 }

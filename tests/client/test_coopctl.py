@@ -130,7 +130,8 @@ def test_link_takes_sources_and_headers(served):
 
 
 def test_primitives_shows_all_that_the_daemon_describes(served, daemon):
-    ops = daemon.get("/v1/primitives").json["primitives"]
+    catalogue = daemon.get("/v1/primitives").json
+    ops = catalogue["primitives"] + catalogue["row_primitives"]
     listing = served.text("primitives")
     for op in ops:
         assert re.search(f"^{op['op']} ", listing, re.M)

@@ -11,7 +11,9 @@ from support.sharing import make_record
 
 with Daemon("--warm", "none") as daemon:
     examples = [
-        entry["example"] | {"arch": "sm_90"} for entry in daemon.get("/v1/primitives").json["primitives"]
+        entry["example"] | {"arch": "sm_90"}
+        for name in ("primitives", "row_primitives")
+        for entry in daemon.get("/v1/primitives").json[name]
     ]
     custom = {
         "op": "reduce",

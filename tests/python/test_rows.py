@@ -206,6 +206,32 @@ def test_all_widths_up_to_2_to_the_20_need_at_most_100_forms(client, dtype):
     assert 40 < len(forms) <= 100
 
 
+def test_a_stored_form_is_found_again_and_still_refuses_wrong_shapes(numba):
+    x, out = floats(70, 333), blank(70, 333)
+    numba.kernel(softmax, cache=True).prepare(x, out)
+    again = OnRows(numba, softmax)
+    again.kernel = numba.kernel(softmax, cache=True)
+    with pytest.raises(coop.RequestError, match="out has the shape"):
+        again.build(x, out[:5])
+    assert again.build(x, out).endpoint
+    again(x, out)
+    assert_allclose(out, reference.softmax(x.astype(np.float64)), 1e-5)
+
+
+def test_helpers_take_a_row_and_its_values(numba):
+    mean = numba.jit(lambda row, x: coop.sum(row, x) / row.length)
+    twice = numba.jit(lambda x: 2 * x)
+
+    def kernel(source, out):
+        row = coop.this_row(source)
+        x = coop.load(row, source)
+        coop.store(row, out, twice(x - mean(row, x)))
+
+    x, out = floats(5, 64), blank(5, 64)
+    OnRows(numba, kernel)(x, out)
+    assert_array_equal(out, 2 * (x - x.mean(1, keepdims=True)))
+
+
 def test_one_cute_kernel_serves_widths_that_only_its_launch_tells(client):
     import frontends
 

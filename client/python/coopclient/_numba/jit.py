@@ -210,11 +210,14 @@ class _ExtendedKernel(Kernel):
     """With `extensions`, which may replace any argument at each launch, and leave work for after it."""
 
     def __getitem__(self, settings: tuple[Any, ...]) -> Any:
-        launch = super().__getitem__(settings)
+        return self._extending(super().__getitem__(settings), (*settings, 0)[2])
 
+    def _on_rows(self, count: int | None, stream: Any) -> Any:
+        return self._extending(super()._on_rows(count, stream), stream or 0)
+
+    def _extending(self, launch: Launch, stream: Any) -> Any:
         def extend(positional: tuple[Any, ...], named: dict[str, Any], then: Callable[..., Any]) -> Any:
             afterwards: list[Callable[[], None]] = []
-            stream = (*settings, 0)[2]
             result = then(*(self._extend(each, stream, afterwards) for each in self._bind(positional, named)))
             for action in afterwards:
                 action()

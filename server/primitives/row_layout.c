@@ -74,14 +74,15 @@ static void note_transfer(Work *work, const Primitive *primitive)
 
 static Work work_of(const Bundle *bundle)
 {
-    Work work = {.narrowest = VECTOR_BYTES};
+    const Member *first = bundle->members;
+    while (first->primitive.shape.group != GROUP_ROW)
+        first++;
+    Work work = {&first->primitive, .narrowest = VECTOR_BYTES};
     unsigned reductions = 0;
     bool stores = false;
     for (const Member *member = bundle->members; member < bundle->members + bundle->count; member++) {
         const Primitive *primitive = &member->primitive;
         RowRole role = primitive->family->on_row;
-        if (primitive->shape.group == GROUP_ROW && !work.first)
-            work.first = primitive;
         if (role == ROW_LOADS || role == ROW_STORES)
             note_transfer(&work, primitive);
         if (role >= ROW_REDUCES)

@@ -25,7 +25,7 @@ typedef struct RowStage {
     unsigned start, pitch;
 } RowStage;
 
-/* Fails if the bundle has too many loads, or its row_layout cannot be had. */
+/* Of a bundle that has rows. Fails if it has too many loads, or its row_layout cannot be had. */
 bool row_layout_choose(const Bundle *bundle, unsigned capability, RowLayout *layout, CoopProblem *problem);
 /* Of the bundle's member at `index`. With its count, `start` is where all stages end. */
 RowStage row_layout_stage(const RowLayout *layout, const Bundle *bundle, size_t index);

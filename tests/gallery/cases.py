@@ -1,4 +1,4 @@
-"""The gallery's kernels on tiles at each size, and how they are linked. Nothing here needs a GPU or PyTorch."""
+"""The gallery's kernels on tiles at each size, and how they are linked. It needs no GPU or PyTorch."""
 
 import functools
 import json

@@ -1,4 +1,4 @@
-"""The races of the kernels that take a row as a tile. References are in float64 on the host, for a sample of the rows."""
+"""The races of the kernels that take a row as a tile. References are on the host, for some of the rows."""
 
 import numpy as np
 import torch

@@ -36,9 +36,11 @@ def panel(title, results):
 
 
 def chart(saved):
-    yield '<svg xmlns="http://www.w3.org/2000/svg" width="760" height="424" font-family="sans-serif" font-size="12">'
+    yield '<svg xmlns="http://www.w3.org/2000/svg" width="760" height="424"'
+    yield 'font-family="sans-serif" font-size="12">'
     yield '<rect width="100%" height="100%" fill="white"/>'
-    yield f'<text x="10" y="20">Share of the memory\'s limit by the width of a row. bfloat16; {saved["machine"]}</text>'
+    title = "Share of the memory's limit by the width of a row, in bfloat16"
+    yield f'<text x="10" y="20">{title}. {saved["machine"]}</text>'
     for place, (label, colour) in enumerate(reversed(LINES.values())):
         yield f'<rect x="{10 + 120 * place}" y="34" width="16" height="4" fill="{colour}"/>'
         yield f'<text x="{32 + 120 * place}" y="40">{label}</text>'

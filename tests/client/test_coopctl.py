@@ -138,7 +138,7 @@ def test_primitives_shows_all_that_the_daemon_describes(served, daemon):
         page = served.text("primitives", op["op"])
         choices = [choice for option in op["options"] for choice in option.get("choices", [])]
         assert all(each["name"] in page for each in op["options"] + op["params"] + choices)
-        assert json.loads(page.splitlines()[-1]) == op["example"]
+        assert op["example"] in [json.loads(line) for line in page.splitlines() if line.startswith("  {")]
     assert served.json("primitives", "Exclusive-Sum")["op"] == "exclusive_scan"
 
 

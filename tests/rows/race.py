@@ -5,6 +5,7 @@ Processes compile side by side, and take turns at the GPU.
 
 import argparse
 import contextlib
+import faulthandler
 import functools
 import json
 import multiprocessing
@@ -12,9 +13,11 @@ import os
 import statistics
 import sys
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import torch
+import torch._dynamo  # it takes seconds, which would otherwise be in each process's turn
 from gallery.cases import numba_gallery
 from rows import in_cpp, reference, work
 from torch.nn import functional
@@ -46,6 +49,7 @@ _turn = None
 def _begin(turn):
     global _turn
     _turn = turn
+    faulthandler.enable()
     warnings.filterwarnings("ignore", module="torch._inductor")
 
 
@@ -118,8 +122,8 @@ def main():
     jobs = [work.Job(k, d, width, rows) for k in given.kernels for d in work.DTYPES for rows, width in shapes]
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     context, results = multiprocessing.get_context("spawn"), []
-    with context.Pool(min(os.cpu_count(), 14), _begin, [context.Lock()]) as pool:
-        for each in pool.imap(functools.partial(race, given.compiler), jobs):
+    with ProcessPoolExecutor(min(os.cpu_count(), 14), context, _begin, [context.Lock()]) as pool:
+        for each in pool.map(functools.partial(race, given.compiler), jobs):
             peers = [name for name in ("limit", "compiled", "eager") if name in each]
             beside = "".join(f"  {name} {each[name] / each['coopd']:5.2f}" for name in peers)
             print(f"{title(each):36}{each['layout']:17}{each['coopd']:8.1f} us{beside}", flush=True)

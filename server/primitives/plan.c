@@ -5,14 +5,14 @@
 #include <string.h>
 
 /* Two bundles that hold the same default symbol link as one, so it covers all that the body depends on. */
-static Symbol default_symbol(const Bundle *bundle, const Member *member, const PlanTarget *target,
-                             Method method)
+static Symbol default_symbol(const Plan *plan, const Member *member, const PlanTarget *target, Method method)
 {
+    const Bundle *bundle = plan->bundle;
     const Shape *shape = &member->primitive.shape;
     CoopHasher hasher = coop_hasher_start("coop symbol");
     /* A row's layout follows from the whole bundle, and each of its loads has memory of its own. */
     if (bundle->has_rows)
-        bundle_hash(bundle, &hasher);
+        coop_hasher_bytes(&hasher, plan->bundle_digest.bytes, COOP_DIGEST_SIZE);
     if (member->primitive.family->on_row == ROW_LOADS)
         coop_hasher_number(&hasher, member - bundle->members);
     coop_hasher_bytes(&hasher, member->digest.bytes, COOP_DIGEST_SIZE);
@@ -49,9 +49,8 @@ static bool plan_function(Plan *plan, size_t index, const PlanTarget *target)
     Function *function = &plan->functions[index];
     function->primitive = primitive;
     function->method = method_choose(plan->bundle, primitive, target);
-    function->symbol = primitive->symbol.text[0]
-                           ? primitive->symbol
-                           : default_symbol(plan->bundle, member, target, function->method);
+    function->symbol = primitive->symbol.text[0] ? primitive->symbol
+                                                 : default_symbol(plan, member, target, function->method);
     if (target->symbols)
         snprintf(function->symbol.text, sizeof function->symbol.text, "%s", target->symbols[index]);
     while (strcmp(plan->functions[function->definition].symbol.text, function->symbol.text) != 0)
@@ -137,6 +136,9 @@ static bool place_rows(Plan *plan, CoopProblem *problem)
         if (shape->group == GROUP_ROW)
             shape->items_per_thread = plan->row.items;
     }
+    CoopHasher hasher = coop_hasher_start("coop rows");
+    bundle_hash(bundle, &hasher);
+    plan->bundle_digest = coop_hasher_finish(&hasher);
     return true;
 }
 

@@ -28,8 +28,10 @@ struct Plan {
     char *source;
     char *header;
     bool has_layout;
-    RowLayout row;     /* if the bundle has rows, */
-    Primitive *placed; /* and then its primitives, with the block and the items of that layout */
+    /* These three only if the bundle has rows. */
+    RowLayout row;
+    Primitive *placed; /* its primitives, with the block and the items of that layout */
+    CoopDigest bundle_digest;
     const Shape *regions[BUNDLE_MAX_PRIMITIVES]; /* the group shape that each serves */
     size_t region_count;
     Function functions[];

@@ -13,6 +13,18 @@ IN_NUMBA = Path(__file__).parents[2] / "client/python/examples/gallery_numba.py"
 ELEMENTS = {"float32": "float", "int32": "int"}
 
 
+def request_in(kernel, **names):
+    """A file's opening comment ends with it. Names with a $ stand for the shape."""
+    source = (FOLDER / f"{kernel}.cu").read_text()
+    return json.loads(string.Template(source[source.index("\n{") : source.index("*/")]).substitute(names))
+
+
+def link_file(client, kernel, shape, request, **fields):
+    """`shape` is the text of shape.h."""
+    inputs = [coop.Input(f"{kernel}.cu", (FOLDER / f"{kernel}.cu").read_text()), coop.Input("shape.h", shape)]
+    return client.link(inputs, request, **fields)
+
+
 @dataclass(frozen=True)
 class Case:
     kernel: str
@@ -26,16 +38,12 @@ class Case:
         return f"{self.kernel} {self.dtype} {self.size:,}"
 
     def link(self, client, **fields):
-        """A file's opening comment ends with its request, in which names with a $ stand for the shape."""
-        source = (FOLDER / f"{self.kernel}.cu").read_text()
         numbers = {"THREADS": self.threads, "ITEMS": self.items, "BLOCKS": self.blocks}
-        request = string.Template(source[source.index("\n{") : source.index("*/")]).substitute(
-            numbers, DTYPE=self.dtype
-        )
         shape = "".join(f"constexpr int {name} = {number};\n" for name, number in numbers.items())
         shape += f"using Element = {ELEMENTS[self.dtype]};\n#define INFINITY __int_as_float(0x7f800000)\n"
-        inputs = [coop.Input(f"{self.kernel}.cu", source), coop.Input("shape.h", shape)]
-        return client.link(inputs, json.loads(request), **fields)
+        return link_file(
+            client, self.kernel, shape, request_in(self.kernel, **numbers, DTYPE=self.dtype), **fields
+        )
 
     def in_numba(self, compiler):
         """The kernel, and the arguments that follow its arrays and numbers."""

@@ -7,6 +7,7 @@ import coopclient as coop
 import numpy as np
 import pytest
 from frontends import needs_gpu, open_numba
+from gallery.cases import FOLDER
 from rows import in_cpp
 
 torch = pytest.importorskip("torch", reason="PyTorch is not installed")
@@ -286,7 +287,7 @@ def test_a_launch_on_rows_takes_a_stream_a_graph_and_narrow_floats(numba):
 
 
 def test_cpp_on_rows_is_launched_by_their_count(client):
-    source = "using Element = float;\n" + (in_cpp.FOLDER / "softmax.cu").read_text().replace(
+    source = "using Element = float;\n" + (FOLDER / "softmax.cu").read_text().replace(
         '#include "shape.h"', ""
     )
     request = in_cpp.request("softmax", "float32", 100_000, False)

@@ -23,7 +23,7 @@ def whole_threads(wanted):
 
 def layouts(job, length):
     """Those that could win: not too little or too much for a thread, or for a block."""
-    size = length * in_cpp.SIZES[job.dtype] * (2 if job.kernel == "recurrence" else 1)
+    size = length * getattr(torch, job.dtype).itemsize * (2 if job.kernel == "recurrence" else 1)
     shares = {
         "held": (16, 32, 64, 128) if job.is_aligned or job.rows else (8, 16, 32, 64),
         "staged": (16, 64) if job.rows else (64, 128, 256),

@@ -94,9 +94,10 @@ typedef struct RowLengths {
     int64_t shortest, longest;
 } RowLengths;
 /* What a kernel is compiled for, in place of the length and the count. A count of 0 stands for many. */
-RowLengths rows_length_class(const CoopArgument *array);
+RowLengths rows_length_class(const CoopArgument *array, RowFact facts);
 int64_t rows_count_class(const CoopArgument *array);
-/* Appends all that decides how an array's shape fits that of the `lead`, which this_row was given. */
+/* Appends all that decides how an array's shape fits that of the `lead`, which this_row was given.
+ * With no lead, as for a tile, only its alignment counts. */
 void rows_add_to_key(CoopBytes *key, const CoopArgument *array, const CoopArgument *lead);
 
 /* ---- launcher.c ---- */

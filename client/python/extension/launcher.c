@@ -172,9 +172,8 @@ static PyObject *make_key(const Launch *launch, Arguments *arguments, int device
         if (!is_constant[extras[i].position])
             continue;
         bool is_array = all[i].kind >= COOP_ARGUMENT_ARRAY;
-        int64_t value = is_array ? rows_facts(&all[i]) & ROWS_ALIGNED : all[i].integer;
-        coop_bytes_append(key, (int64_t[]){i, value}, sizeof(int64_t[2]));
-        if (is_array && lead)
+        coop_bytes_append(key, (int64_t[]){i, is_array ? 0 : all[i].integer}, sizeof(int64_t[2]));
+        if (is_array)
             rows_add_to_key(key, &all[i], lead);
     }
     PyObject *made =

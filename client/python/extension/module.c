@@ -38,12 +38,17 @@ static PyObject *bind(PyObject *module, PyObject *arguments)
     return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 }
 
+static bool read_alone(Arguments *arguments, PyObject *object)
+{
+    AUTO_OBJECT PyObject *alone = PyTuple_Pack(1, object);
+    return alone && arguments_read(arguments, alone);
+}
+
 static PyObject *describe(PyObject *module, PyObject *object)
 {
     (void)module;
-    AUTO_OBJECT PyObject *alone = PyTuple_Pack(1, object);
     AUTO_ARGUMENTS Arguments arguments = {0};
-    if (!alone || !arguments_read(&arguments, alone))
+    if (!read_alone(&arguments, object))
         return NULL;
     if (arguments.count != 1)
         return Py_NewRef(Py_None);
@@ -56,9 +61,8 @@ static PyObject *describe(PyObject *module, PyObject *object)
 static PyObject *describe_rows(PyObject *module, PyObject *object)
 {
     (void)module;
-    AUTO_OBJECT PyObject *alone = PyTuple_Pack(1, object);
     AUTO_ARGUMENTS Arguments arguments = {0};
-    if (!alone || !arguments_read(&arguments, alone))
+    if (!read_alone(&arguments, object))
         return NULL;
     const CoopArgument *array = (const CoopArgument *)arguments.all.data;
     if (arguments.count != 1 || array->kind < COOP_ARGUMENT_ARRAY)
@@ -70,7 +74,7 @@ static PyObject *describe_rows(PyObject *module, PyObject *object)
             return NULL;
     }
     RowFact facts = rows_facts(array);
-    RowLengths lengths = rows_length_class(array);
+    RowLengths lengths = rows_length_class(array, facts);
     return Py_BuildValue("OiiiLLL", shape, !!(facts & ROWS_DENSE), !!(facts & ROWS_ALIGNED),
                          !!(facts & ROWS_COMMON), (long long)lengths.shortest, (long long)lengths.longest,
                          (long long)rows_count_class(array));

@@ -35,7 +35,7 @@ int64_t rows_count(const CoopArgument *array)
 
 /* A thread spends time on places past a short row's end, where it takes items singly, and a long row takes
  * shared memory for them. So those have four classes to an octave, and the others two. */
-RowLengths rows_length_class(const CoopArgument *array)
+RowLengths rows_length_class(const CoopArgument *array, RowFact facts)
 {
     int64_t length = length_of(array);
     if (length > LONGEST_CLASS)
@@ -43,7 +43,7 @@ RowLengths rows_length_class(const CoopArgument *array)
     if (length <= 4)
         return length <= 2 ? (RowLengths){0, 2} : (RowLengths){3, 4};
     int64_t power = INT64_C(1) << (64 - __builtin_clzll((uint64_t)length - 1));
-    bool is_short = power > 16 && power <= 4096 && !(rows_facts(array) & ROWS_ALIGNED);
+    bool is_short = power > 16 && power <= 4096 && !(facts & ROWS_ALIGNED);
     int64_t step = power == LONGEST_CLASS ? power / 2 : is_short || power > 32768 ? power / 8 : power / 4;
     int64_t longest = (length + step - 1) / step * step;
     return (RowLengths){longest - step + 1, longest};
@@ -56,10 +56,13 @@ int64_t rows_count_class(const CoopArgument *array)
 
 void rows_add_to_key(CoopBytes *key, const CoopArgument *array, const CoopArgument *lead)
 {
+    RowFact facts = rows_facts(array);
+    coop_bytes_append(key, &(char){(char)(lead ? facts : facts & ROWS_ALIGNED)}, 1);
+    if (!lead)
+        return;
     if (array == lead)
-        coop_bytes_append(key, (int64_t[]){rows_length_class(lead).longest, rows_count_class(lead)},
+        coop_bytes_append(key, (int64_t[]){rows_length_class(lead, facts).longest, rows_count_class(lead)},
                           sizeof(int64_t[2]));
-    coop_bytes_append(key, &(char){(char)rows_facts(array)}, 1);
     for (int axis = 0; array != lead && axis < array->rank; axis++) {
         int64_t extent = array->shape[axis];
         int from_end = lead->rank - array->rank + axis;

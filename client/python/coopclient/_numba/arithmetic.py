@@ -58,7 +58,7 @@ class OperatorSite(Site):
         return signature.return_type
 
 
-def may_be_items(constants: Constants) -> set[str]:
+def may_be_items(backend: Backend, constants: Constants) -> set[str]:
     def is_seed(node: Any) -> bool:
         callee = constants.value(node.func) if constants.op(node) == "call" else None
         collective = collective_of(callee)
@@ -74,7 +74,7 @@ def may_be_items(constants: Constants) -> set[str]:
         is_ours = op == "call" and is_among(constants.value(node.func), (abs, astype))
         return is_method or is_ours or op in (None, "cast", "exhaust_iter", "binop", "inplace_binop", "unary")
 
-    return derived(constants, is_seed, passes)
+    return derived(backend, constants, is_seed, passes)
 
 
 def unbind_astype(backend: Backend, func_ir: Any, constants: Constants) -> None:
@@ -109,7 +109,7 @@ def operator_sites(
     backend: Backend, func_ir: Any, constants: Constants, rows: RowKernel, everywhere: bool
 ) -> Iterator[OperatorSite]:
     """With `everywhere`, also those whose operands are surely plain."""
-    items = set() if everywhere else may_be_items(constants)
+    items = set() if everywhere else may_be_items(backend, constants)
     for block in func_ir.blocks.values() if everywhere or items else ():
         for statement in block.find_insts(backend.ir.Assign):
             found = (

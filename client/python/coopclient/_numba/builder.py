@@ -68,7 +68,7 @@ def drop_unused(backend: Backend, blocks: Mapping[int, Any], droppable: Callable
 
 
 def reads(backend: Backend, statement: Any) -> set[str]:
-    """The names of the variables that a statement reads."""
+    """The names of the variables that a statement, or the value that one assigns, reads."""
     ir = backend.ir
     node = statement.value if isinstance(statement, ir.Assign) else statement
     if isinstance(node, ir.Var):

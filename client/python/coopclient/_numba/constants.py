@@ -113,12 +113,6 @@ class Constants:
     def op(self, node: Any) -> str | None:
         return node.op if isinstance(node, self._backend.ir.Expr) else None
 
-    def reads(self, node: Any) -> set[str]:
-        """The names of the variables in an expression."""
-        if isinstance(node, self._backend.ir.Var):
-            return {node.name}
-        return {each.name for each in node.list_vars()} if self.op(node) else set()
-
     def index(self, indexing: Any) -> Any:
         """The variable in a getitem's or a static_getitem's brackets. The second may have none."""
         return indexing.index if indexing.op == "getitem" else indexing.index_var

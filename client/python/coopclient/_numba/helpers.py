@@ -4,12 +4,14 @@ A kernel and its helpers then make one request and share scratch, and groups nev
 """
 
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 from .. import _collectives, _declared, _descriptors, _math
 from .._core.values import Misuse
 from . import closures
 from .backend import Backend
+from .builder import reads
 from .constants import Constants
 from .numbers import derived
 from .reflection import named_values, python_function
@@ -30,30 +32,31 @@ def is_ours(value: Any) -> bool:
     return getattr(value, "__module__", None) in _PUBLIC
 
 
-def mentions_coop(function: Any, seen: set[Any] | None = None) -> bool:
-    """A quick look at names, so that kernels without coop cost next to nothing. It may err towards True."""
+def _reaches(
+    function: Any, is_sought: Callable[[Any], bool], marks: tuple[str, ...] = (), seen: set[Any] | None = None
+) -> bool:
+    """Whether it, or a device function that it may call, names such a value or has one of the marks."""
     seen = set() if seen is None else seen
     if function in seen:
         return False
     seen.add(function)
-    if vars(function).keys() & {"coop_choice", "coop_weak"}:
+    if vars(function).keys() & marks:
         return True
     for value in named_values(function):
         callee = python_function(value)
-        if is_ours(value) or (callee and mentions_coop(callee, seen)):
+        if is_sought(value) or (callee and _reaches(callee, is_sought, marks, seen)):
             return True
     return False
 
 
-def uses_groups(function: Any, seen: frozenset[Any] = frozenset()) -> bool:
+def mentions_coop(function: Any) -> bool:
+    """A quick look at names, so that kernels without coop cost next to nothing. It may err towards True."""
+    return _reaches(function, is_ours, ("coop_choice", "coop_weak"))
+
+
+def uses_groups(function: Any) -> bool:
     """Whether it may use more of coop than the functions of single values."""
-    for value in named_values(function):
-        callee = python_function(value)
-        if is_ours(value) and value.__module__ != _math.__name__:
-            return True
-        if callee and callee not in seen and uses_groups(callee, seen | {callee}):
-            return True
-    return False
+    return _reaches(function, lambda value: is_ours(value) and value.__module__ != _math.__name__)
 
 
 def refuse_star_arguments(backend: Backend, func_ir: Any) -> None:
@@ -75,7 +78,7 @@ def inline_helpers(backend: Backend, state: Any) -> None:
         state.typingctx, state.targetctx, state.locals, state.pipeline, state.flags
     )
     inlined = 0
-    while found := _next_helper(Constants(backend, func_ir)):
+    while found := _next_helper(backend, Constants(backend, func_ir)):
         label, statement, function = found
         if inlined == _MOST_INLINED:
             raise Misuse(
@@ -94,23 +97,24 @@ def inline_helpers(backend: Backend, state: Any) -> None:
         backend.analysis.dead_branch_prune(func_ir, state.args)
 
 
-def _is_helper(constants: Constants, call: Any, callee: Any) -> bool:
+def _is_helper(constants: Constants, call: Any, callee: Any, may_take_row: bool = False) -> bool:
     function = python_function(callee)
     # One with signatures of its own has been compiled already, and inlining would lose their casts.
     if not function or not getattr(callee, "_can_compile", True):
         return False
     arguments = [*call.args, *dict(call.kws).values()]
-    return mentions_coop(function) or any(is_ours(constants.value(item)) for item in arguments)
+    return (
+        may_take_row or mentions_coop(function) or any(is_ours(constants.value(item)) for item in arguments)
+    )
 
 
-def _next_helper(constants: Constants) -> tuple[int, Any, Any] | None:
+def _next_helper(backend: Backend, constants: Constants) -> tuple[int, Any, Any] | None:
     def is_row(node: Any) -> bool:
         return constants.op(node) == "call" and constants.value(node.func) is _descriptors.this_row
 
     # A row exists only in its kernel, so a function that may be given one is inlined too.
-    rows = derived(constants, is_row, lambda _: True)
+    rows = derived(backend, constants, is_row, lambda _: True)
     for label, statement, callee in constants.calls():
-        takes_row = constants.reads(statement.value) & rows and getattr(callee, "_can_compile", False)
-        if _is_helper(constants, statement.value, callee) or (takes_row and python_function(callee)):
+        if _is_helper(constants, statement.value, callee, bool(reads(backend, statement) & rows)):
             return label, statement, python_function(callee)
     return None

@@ -9,17 +9,21 @@ from typing import Any
 
 from .. import _math
 from .._descriptors import RowGroup
+from .backend import Backend
+from .builder import reads
 from .constants import Constants, is_among
 
 _PYTHONS = (bool, int, float, complex)
 _FUNCTIONS = (min, max, abs, *(getattr(_math, name) for name in _math.__all__))
 
 
-def derived(constants: Constants, is_seed: Callable[[Any], bool], passes: Callable[[Any], bool]) -> set[str]:
+def derived(
+    backend: Backend, constants: Constants, is_seed: Callable[[Any], bool], passes: Callable[[Any], bool]
+) -> set[str]:
     """The variables that are made by a seed, or by an expression that `passes` one of these on."""
     definitions = [(name, node) for name, nodes in constants.definitions.items() for node in nodes]
     found = {name for name, node in definitions if is_seed(node)}
-    links = [(name, constants.reads(node)) for name, node in definitions if found and passes(node)]
+    links = [(name, reads(backend, node)) for name, node in definitions if found and passes(node)]
     while more := {name for name, read in links if name not in found and read & found}:
         found |= more
     return found

@@ -67,10 +67,9 @@ def named_values(function: Any, modules: bool = False) -> Iterator[Any]:
         visited.add(id(value))
         if modules and isinstance(value, ModuleType):
             yield value
-        if isinstance(value, ModuleType) and value.__name__.split(".")[0] == __name__.split(".")[0]:
-            yield _math.exp  # any name of coop's counts, so that a wrong one is reported
-            pending += [vars(value)[name] for name in names & vars(value).keys()]
-        elif isinstance(value, ModuleType):
+        if isinstance(value, ModuleType):
+            if value.__name__.split(".")[0] == __name__.split(".")[0]:
+                yield _math.exp  # any name of coop's counts, so that a wrong one is reported
             pending += [vars(value)[name] for name in names & vars(value).keys()]
         elif isinstance(value, tuple):
             pending += value

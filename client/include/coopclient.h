@@ -330,6 +330,10 @@ const CoopKernelParamInfo *coop_kernel_param(const CoopKernel *kernel, int param
  * once it has run. */
 CoopStatus coop_launch(CoopKernel *kernel, const CoopLaunch *launch, const CoopArgument *arguments, int count,
                        CoopError **error);
+/* Times that launch on copies of the arrays that it may write, and leaves the caller's as they were. It waits
+ * for the GPU, so during a graph's capture it fails, with the code "capturing". */
+CoopStatus coop_rehearse(CoopKernel *kernel, const CoopLaunch *launch, const CoopArgument *arguments,
+                         int count, double *microseconds, CoopError **error);
 /* Loads it on that GPU, as its first launch there would. `function`, for the CUfunction, may be NULL. */
 CoopStatus coop_kernel_load(CoopKernel *kernel, int device, void **function, CoopError **error);
 /* The CUlibrary that the artifact's kernels run from, in which to find their variables. */

@@ -53,8 +53,15 @@ bool coop_driver_load_launching(CoopLaunchDriver *driver)
         {"cuFuncGetAttribute", &driver->function_attribute},
         {"cuFuncSetAttribute", &driver->set_function_attribute},
         {"cuLaunchKernelEx", &driver->launch},
+        {"cuOccupancyMaxActiveBlocksPerMultiprocessor", &driver->resident_blocks},
+        {"cuOccupancyMaxActiveClusters", &driver->resident_clusters},
         {"cuMemAlloc_v2", &driver->allocate},
         {"cuMemFree_v2", &driver->free},
+        {"cuMemPoolCreate", &driver->new_pool},
+        {"cuMemPoolSetAttribute", &driver->set_pool_attribute},
+        {"cuMemAllocFromPoolAsync", &driver->allocate_on},
+        {"cuMemFreeAsync", &driver->free_on},
+        {"cuMemcpyAsync", &driver->copy},
         {"cuMemcpyHtoDAsync_v2", &driver->upload},
         {"cuMemcpyDtoHAsync_v2", &driver->download},
         {"cuMemsetD8Async", &driver->fill},
@@ -70,6 +77,7 @@ bool coop_driver_load_launching(CoopLaunchDriver *driver)
         {"cuEventCreate", &driver->new_event},
         {"cuEventDestroy_v2", &driver->free_event},
         {"cuEventRecord", &driver->record},
+        {"cuEventElapsedTime", &driver->milliseconds},
         {"cuStreamWaitEvent", &driver->wait},
     };
     return coop_bind_all(open_driver(), bindings, COUNT_OF(bindings));

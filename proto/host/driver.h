@@ -31,6 +31,12 @@ typedef struct CoopLaunchConfig {
     unsigned attribute_count;
 } CoopLaunchConfig;
 
+/* CUmemPoolProps. */
+typedef struct CoopPoolProperties {
+    int kind, handles, location, device;
+    void *reserved[9];
+} CoopPoolProperties;
+
 /* What only a launch needs. An address on a GPU is 64 bits, as a pointer is. */
 typedef struct CoopLaunchDriver {
     int (*retain)(void **context, int device);
@@ -49,9 +55,17 @@ typedef struct CoopLaunchDriver {
     int (*function_attribute)(int *value, int attribute, void *function);
     int (*set_function_attribute)(void *function, int attribute, int value);
     int (*launch)(const CoopLaunchConfig *config, void *function, void **arguments, void **extra);
+    int (*resident_blocks)(int *blocks, void *function, int threads,
+                           size_t shared); /* on one multiprocessor */
+    int (*resident_clusters)(int *clusters, void *function, const CoopLaunchConfig *config);
 
     int (*allocate)(void **address, size_t size);
     int (*free)(void *address);
+    int (*new_pool)(void **pool, const CoopPoolProperties *properties);
+    int (*set_pool_attribute)(void *pool, int attribute, void *value);
+    int (*allocate_on)(void **address, size_t size, void *pool, void *stream);
+    int (*free_on)(void *address, void *stream);
+    int (*copy)(void *to, const void *from, size_t size, void *stream);
     int (*upload)(void *to, const void *from, size_t size, void *stream);
     int (*download)(void *to, const void *from, size_t size, void *stream);
     int (*fill)(void *address, unsigned char byte, size_t size, void *stream);
@@ -68,6 +82,7 @@ typedef struct CoopLaunchDriver {
     int (*new_event)(void **event, unsigned flags);
     int (*free_event)(void *event);
     int (*record)(void *event, void *stream);
+    int (*milliseconds)(float *between, void *start, void *end);
     int (*wait)(void *stream, void *event, unsigned flags);
 } CoopLaunchDriver;
 

@@ -36,7 +36,10 @@ static void print_rows(CoopBytes *text, const RowLayout *row)
     print_constant(text, "BLOCK_DIM", "", row->block_threads);
     print_constant(text, "CLUSTER_DIM", "", row->blocks);
     print_constant(text, "ROWS_PER_BLOCK", "", row->block_threads / row->threads);
+    print_constant(text, "ROW_THREADS", "", row->threads * row->blocks);
     print_constant(text, "SHARED_BYTES", "", row->shared_bytes);
+    print_constant(text, "WORKSPACE_BYTES", "", row->workspace_bytes);
+    print_constant(text, "ZEROED_BYTES", "", row->zeroed_bytes);
     coop_bytes_printf(text,
                       "struct alignas(16) coop_held { unsigned char opaque[%u]; };\n"
                       "struct alignas(16) coop_partial { unsigned char opaque[%u]; };\n",

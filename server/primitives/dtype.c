@@ -28,6 +28,10 @@ static const struct {
     {{"float8_e4m3fn", KIND_FLOAT8, 1, 1, "coop::Float8<4>"},
      {"e4m3", "e4m3fn", "fp8_e4m3", "__nv_fp8_e4m3"}},
     {{"float8_e5m2", KIND_FLOAT8, 1, 1, "coop::Float8<5>"}, {"e5m2", "fp8_e5m2", "__nv_fp8_e5m2"}},
+    {{"float8_e8m0fnu", KIND_FLOAT8, 1, 1, "coop::Float8<8>"},
+     {"e8m0", "e8m0fnu", "ue8m0", "fp8_e8m0", "__nv_fp8_e8m0"}},
+    {{"float4_e2m1fn_x2", KIND_FLOAT4, 1, 1, "coop::Float4Pair"},
+     {"fp4", "e2m1", "e2m1x2", "fp4x2_e2m1", "__nv_fp4x2_e2m1"}},
 };
 
 static const struct {
@@ -42,6 +46,8 @@ static const struct {
     {"complex", "complex64 in CUDA's C libraries and complex128 in Python"},
     {"fp8", "float8_e4m3fn or float8_e5m2"},
     {"float8", "float8_e4m3fn or float8_e5m2"},
+    {"float4_e2m1fn", "one to a byte in ml_dtypes, and two in float4_e2m1fn_x2, which coopd has"},
+    {"float4", "four float32 in CUDA, or float4_e2m1fn_x2"},
     {"char", "int8 on x86 and uint8 on Arm"},
 };
 

@@ -14,13 +14,15 @@ typedef enum DtypeKind {
     KIND_FLOAT = 1 << 3,
     KIND_COMPLEX = 1 << 4,
     KIND_OPAQUE = 1 << 5,
-    KIND_FLOAT8 = 1 << 6, /* only ever in memory, so in none of the sets below */
+    KIND_FLOAT8 = 1 << 6, /* only ever in memory, so in none of the sets but KINDS_IN_MEMORY */
+    KIND_FLOAT4 = 1 << 7, /* likewise; its size is that of two items */
 
     KINDS_INTEGER = KIND_SIGNED | KIND_UNSIGNED,
     KINDS_BITWISE = KINDS_INTEGER | KIND_BOOL,
     KINDS_REAL = KINDS_INTEGER | KIND_FLOAT,
     KINDS_ORDERED = KINDS_BITWISE | KIND_FLOAT,
     KINDS_NUMERIC = KINDS_ORDERED | KIND_COMPLEX,
+    KINDS_IN_MEMORY = KINDS_NUMERIC | KIND_FLOAT8 | KIND_FLOAT4,
     KINDS_ALL = KINDS_NUMERIC | KIND_OPAQUE,
 } DtypeKind;
 

@@ -103,8 +103,17 @@ typedef struct DeviceCode {
     const char *template_name; /* in namespace coop */
 } DeviceCode;
 
-/* What an op does to a row, as far as its layout depends on that. */
-typedef enum RowRole { ROW_OTHER, ROW_LOADS, ROW_READS, ROW_STORES, ROW_REDUCES, ROW_SCANS } RowRole;
+/* What an op does to a row, as far as its layout depends on that. From ROW_REDUCES on, its threads meet. */
+typedef enum RowRole {
+    ROW_OTHER,
+    ROW_LOADS,
+    ROW_READS,
+    ROW_STORES,
+    ROW_OPENS_SUM,
+    ROW_REDUCES,
+    ROW_SCANS,
+    ROW_SELECTS
+} RowRole;
 
 typedef struct Family {
     const char *op;

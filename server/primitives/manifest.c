@@ -121,7 +121,7 @@ void plan_describe(const Plan *plan, CoopJsonWriter *manifest)
     coop_json_number(manifest, manifest->root, "max_shared_bytes", max_shared_bytes(plan->capability));
     add_caller_storage(manifest, plan);
     if (plan->bundle->has_rows)
-        row_layout_describe(&plan->row, manifest);
+        row_describe(plan, manifest);
     cJSON *list = coop_json_array(manifest, manifest->root, "primitives");
     for (size_t i = 0; i < plan->bundle->count; i++)
         add_function(manifest, list, plan, &plan->functions[i]);

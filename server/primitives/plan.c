@@ -1,6 +1,8 @@
 /* Gives each primitive its code, its symbol and its region of scratch. */
 #include "server/primitives/plan.h"
 
+#include "server/primitives/row_work.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -10,10 +12,10 @@ static Symbol default_symbol(const Plan *plan, const Member *member, const PlanT
     const Bundle *bundle = plan->bundle;
     const Shape *shape = &member->primitive.shape;
     CoopHasher hasher = coop_hasher_start("coop symbol");
-    /* A row's layout follows from the whole bundle, and each of its loads has memory of its own. */
+    /* A row's layout follows from the whole bundle, and some of its members have memory of their own. */
     if (bundle->has_rows)
         coop_hasher_bytes(&hasher, plan->bundle_digest.bytes, COOP_DIGEST_SIZE);
-    if (member->primitive.family->on_row == ROW_LOADS)
+    if (row_has_own_memory(&member->primitive))
         coop_hasher_number(&hasher, member - bundle->members);
     coop_hasher_bytes(&hasher, member->digest.bytes, COOP_DIGEST_SIZE);
     coop_hasher_text(&hasher, abi_names[bundle->abi]);
@@ -196,7 +198,8 @@ ImplementationKind plan_implementation(const Plan *plan)
 
 unsigned plan_max_registers(const Plan *plan)
 {
-    return block_max_registers(plan->placed ? plan->row.block_threads : plan->bundle->block_threads);
+    return block_max_registers(plan->placed ? plan->row.block_threads * most(plan->row.resident, 1)
+                                            : plan->bundle->block_threads);
 }
 
 const char *plan_header(const Plan *plan)

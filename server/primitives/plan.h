@@ -52,6 +52,11 @@ void constants_print(CoopBytes *text, const Plan *plan);
 void row_print_header(CoopBytes *text);
 void row_print_group(CoopBytes *text, const Plan *plan);
 void row_print_settings(CoopBytes *text, const Plan *plan, size_t index);
+/* The group that one of its primitives is instantiated for. */
+void row_print_view(CoopBytes *text, const Primitive *primitive);
+
+/* row_manifest.c */
+void row_describe(const Plan *plan, CoopJsonWriter *manifest);
 
 /* As in device/own/look_back.cuh, `state` has a header, and for each tile a cell for every four bytes of a
  * value. */

@@ -7,12 +7,22 @@ enum {
     ONE_PASS = ROWS_ONE_PASS,
     IN_ORDER = ROWS_IN_ORDER,
     NARROW = ROWS_NARROW,
+    SELECTED = ROWS_SELECTED,
+    SUMMED = ROWS_SUMMED,
+    ONE_TOPK = SELECTED | ONE_PASS,
     ONE_SCAN = IN_ORDER | ONE_PASS
 };
 
 /* clang-format off */
 const RowRule row_rules[] = {
     /* with               without            up to     method        a thread  threads  a block  blocks */
+    {SELECTED | FEW,      0,                 0,        ROW_STAGED,   32,       512,     16 * K,  8},
+    {ONE_TOPK,            FEW,               2 * K,    ROW_HELD,     32,       32,      0,       1},
+    {ONE_TOPK,            FEW,               0,        ROW_STREAMED, 128,      256,     0,       1},
+
+    {SUMMED | ALIGNED,    FEW,               32 * K,   ROW_HELD,     64,       512,     0,       1},
+    {SUMMED | ALIGNED,    FEW,               256 * K,  ROW_HELD,     64,       512,     32 * K,  8},
+
     {FEW | ALIGNED,       0,                 4 * K,    ROW_HELD,     16,       128,     0,       1},
     {FEW | ALIGNED,       0,                 32 * K,   ROW_HELD,     16,       128,     2 * K,   4},
     {FEW | ALIGNED,       0,                 64 * K,   ROW_HELD,     32,       128,     4 * K,   8},

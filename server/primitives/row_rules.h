@@ -9,6 +9,8 @@ typedef enum RowTrait {
     ROWS_ONE_PASS = 1 << 2, /* no item is needed twice */
     ROWS_IN_ORDER = 1 << 3, /* the threads join in every tile, and not once a pass */
     ROWS_NARROW = 1 << 4,   /* an item in memory has fewer than 4 bytes */
+    ROWS_SELECTED = 1 << 5, /* there is a topk */
+    ROWS_SUMMED = 1 << 6,   /* the rows are added up, so each team takes many */
 } RowTrait;
 
 /* A rule whose method has no room for the row, on the target, does not fit. */

@@ -27,8 +27,13 @@ static bool kinds_include(DtypeKind kinds, const Dtype *dtype)
     return (kinds ? kinds : KINDS_ALL) & dtype->kind;
 }
 
-static bool refuse_float8(const Primitive *primitive, CoopProblem *problem, const char *field,
-                          const Dtype *dtype)
+static bool is_only_in_memory(const Dtype *dtype)
+{
+    return dtype->kind & (KIND_FLOAT8 | KIND_FLOAT4);
+}
+
+static bool refuse_as_items(const Primitive *primitive, CoopProblem *problem, const char *field,
+                            const Dtype *dtype)
 {
     return REFUSE(field, "%s exists only in memory; load or store it with \"memory_dtype\"", dtype->name);
 }
@@ -47,8 +52,8 @@ static bool check_shape(const Primitive *primitive, CoopProblem *problem)
     }
     if (!group_kinds[shape->group]->check(primitive, problem))
         return false;
-    if (shape->dtype.kind == KIND_FLOAT8 && !(family->dtypes & KIND_FLOAT8))
-        return refuse_float8(primitive, problem, "dtype", &shape->dtype);
+    if (is_only_in_memory(&shape->dtype) && !(family->dtypes & shape->dtype.kind))
+        return refuse_as_items(primitive, problem, "dtype", &shape->dtype);
     if (!kinds_include(family->dtypes, &shape->dtype))
         return REFUSE("dtype", "%s needs %s, got %s", family->op, dtype_kinds_phrase(family->dtypes),
                       shape->dtype.name);
@@ -96,8 +101,8 @@ static bool check_options(const Primitive *primitive, CoopProblem *problem)
             return false;
         if (!value->dtype.name || kinds_include(option->dtypes, &value->dtype))
             continue;
-        if (value->dtype.kind == KIND_FLOAT8)
-            return refuse_float8(primitive, problem, option->name, &value->dtype);
+        if (is_only_in_memory(&value->dtype))
+            return refuse_as_items(primitive, problem, option->name, &value->dtype);
         return REFUSE(option->name, "must be %s, got %s", dtype_kinds_phrase(option->dtypes),
                       value->dtype.name);
     }

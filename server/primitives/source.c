@@ -173,7 +173,10 @@ static void print_instance(CoopBytes *text, const Plan *plan, size_t index)
             coop_bytes_printf(text, "    static const bool with_%s = %s;\n", (*param)->name,
                               primitive_takes(primitive, *param) ? "true" : "false");
     coop_bytes_printf(text, "};\nusing coop_%zu = coop::%s<", index, code_of(function)->template_name);
-    print_group(text, &primitive->shape);
+    if (primitive->shape.group == GROUP_ROW)
+        row_print_view(text, primitive);
+    else
+        print_group(text, &primitive->shape);
     coop_bytes_printf(text, ", coop_options_%zu::T, %u, coop_options_%zu>;\n", index,
                       primitive->shape.items_per_thread, index);
 }

@@ -28,6 +28,33 @@ def blank(*shape, dtype=np.float32):
     return np.full(shape, 77, dtype)
 
 
+def hard_rows(width, dtype):
+    """Rows that are hard to select from: with ties, in order, with few numbers, and of arbitrary bits."""
+    random, dtype = np.random.default_rng(width), np.dtype(dtype)
+    bits = random.integers(0, 2 if dtype == bool else 256, (2, width * dtype.itemsize), np.uint8).view(dtype)
+    normal = (
+        (random.standard_normal(width) * 30)
+        .astype(np.float64 if dtype.kind == "f" else np.int64)
+        .astype(dtype)
+    )
+    if dtype.kind == "f":
+        ends = np.array(
+            [-np.inf, np.inf, np.nan, -np.nan, 0.0, -0.0, np.finfo(dtype).smallest_subnormal], dtype
+        )
+    else:
+        ends = np.array(
+            [0, 1] * 4 if dtype == bool else [np.iinfo(dtype).min, np.iinfo(dtype).max, 0] * 3, dtype
+        )
+    return np.stack(
+        [
+            *(normal, np.sort(normal), np.sort(normal)[::-1], *bits, np.sort(bits[0])),
+            *(np.full(width, each) for each in ends[:3]),
+            *(np.where(random.random(width) < 0.01, normal, each) for each in ends[:2]),
+            *(random.choice(each, width) for each in (ends, ends[4:6], normal[:3])),
+        ]
+    )
+
+
 def placed(values, offset=0, pitch=None, step=1):
     """The same values in a larger buffer: `offset` items past a boundary, `pitch` from row to row."""
     *outer, width = values.shape
@@ -79,12 +106,14 @@ class _Uploaded:
             assert np.array_equal(each, after[key]), "bytes outside an array have changed"
 
 
-def _in_cute(dsl, function):
+def _in_cute(dsl, function, has_sums):
     """The DSL rewrites branches and loops only where it finds its decorator in the source."""
     source = "@cute.kernel\n" + textwrap.dedent(inspect.getsource(function))
+    source = source.replace("):\n", ", workspace):\n", 1) if has_sums else source
+    closed = inspect.getclosurevars(function).nonlocals
     path, names = (
         Path(_FOLDER.name, f"{zlib.crc32(source.encode())}.py"),
-        dict(function.__globals__, cute=dsl.cute),
+        dict(function.__globals__, cute=dsl.cute, **closed),
     )
     path.write_text(source)
     exec(compile(source, path, "exec"), names)
@@ -94,21 +123,29 @@ def _in_cute(dsl, function):
 class OnRows:
     """A call runs the function, and skips the test once it is compiled if there is no GPU."""
 
-    def __init__(self, dsl, function, layout=None):
+    def __init__(self, dsl, function, layout=None, has_sums=False):
         self._dsl, self._layout, self._is_cute = dsl, layout, dsl.name == "cutlass"
-        self.kernel = _in_cute(dsl, function) if self._is_cute else dsl.kernel(function, row_layout=layout)
+        self._workspace = [blank(2**22, dtype=np.uint8)] * (has_sums and self._is_cute)
+        self.kernel = (
+            _in_cute(dsl, function, has_sums) if self._is_cute else dsl.kernel(function, row_layout=layout)
+        )
 
     def build(self, *arguments, row_length=None):
         if not self._is_cute:
             return self.kernel.prepare(*arguments)
-        cute, kernel, layout = self._dsl.cute, self.kernel, self._layout
+        cute, kernel, layout, count = self._dsl.cute, self.kernel, self._layout, len(arguments)
 
         @cute.jit
         def launch(given):
-            coop.launch_rows(kernel, *given, row_layout=layout, row_length=row_length)
+            workspace = (*given, None)[count]
+            coop.launch_rows(
+                kernel, *given[:count], row_layout=layout, row_length=row_length, workspace=workspace
+            )
 
         options = "" if HAS_GPU else "--gpu-arch sm_90"
-        return cute.compile(launch, tuple(map(self._described, arguments)), options=options)
+        return cute.compile(
+            launch, tuple(map(self._described, (*arguments, *self._workspace))), options=options
+        )
 
     def _described(self, given):
         if not isinstance(given, np.ndarray):
@@ -122,7 +159,7 @@ class OnRows:
         if not HAS_GPU:
             self.build(*arguments)
             ran()
-        uploaded = _Uploaded(arguments)
+        uploaded = _Uploaded((*arguments, *self._workspace))
         if self._is_cute:
             convert = self._dsl.cute.runtime.from_dlpack
             given = [convert(x) if hasattr(x, "shape") else self._described(x) for x in uploaded.arguments]
@@ -134,3 +171,8 @@ class OnRows:
     def takes(self, width):
         """The CuTe DSL has no empty tensors."""
         return width > 0 or not self._is_cute
+
+
+def refuses(dsl, message, function, *arguments):
+    with pytest.raises(Exception, match=message):
+        OnRows(dsl, function).build(*arguments)

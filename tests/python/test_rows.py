@@ -7,7 +7,7 @@ from coopclient._core.rows.fits import fits_of
 from coopclient._launch.kernel import describe_rows
 from frontends import needs_gpu
 from numpy.testing import assert_allclose, assert_array_equal
-from on_rows import OnRows, blank, floats, on_gpu_or_in_torture, placed
+from on_rows import refuses, OnRows, blank, floats, on_gpu_or_in_torture, placed
 from rows import reference
 
 pytestmark = [
@@ -249,11 +249,6 @@ def test_one_cute_kernel_serves_widths_that_only_its_launch_tells(client):
         given = [cupy.asarray(floats(*shape)), cupy.zeros(shape, np.float32)]
         compiled(tuple(cute.runtime.from_dlpack(each).mark_layout_dynamic(1) for each in given))
         assert_allclose(given[1].get(), reference.softmax(floats(*shape).astype(np.float64)), 1e-5)
-
-
-def refuses(dsl, message, function, *arguments):
-    with pytest.raises(Exception, match=message):
-        OnRows(dsl, function).build(*arguments)
 
 
 @pytest.mark.parametrize(

@@ -3,14 +3,23 @@
 import json
 
 from gallery.cases import link_file, request_in
+from rows import models
 
 KERNELS = ("softmax", "rms_norm", "layer_norm", "argmax", "recurrence")
 
 
-def request(kernel, dtype, length, aligned):
-    return request_in(kernel, LENGTH=length, ALIGNED=json.dumps(aligned), DTYPE=dtype)
+def request(kernel, dtype, length, aligned, k=0):
+    return request_in(
+        kernel, LENGTH=length, ALIGNED=json.dumps(aligned), DTYPE=dtype, K=k, ITEMS=models.ITEMS
+    )
 
 
-def link(client, kernel, dtype, length, aligned, **fields):
-    shape = "using Element = float;" if dtype == "float32" else "struct Element { short bits; };"
-    return link_file(client, kernel, shape, request(kernel, dtype, length, aligned), **fields)
+def shape_header(dtype, k=0):
+    element = "using Element = float;" if dtype == "float32" else "struct Element { short bits; };"
+    return f"{element}\nconstexpr int K = {k}, ITEMS = {models.ITEMS};\n#define INFINITY __int_as_float(0x7f800000)\n"
+
+
+def link(client, kernel, dtype, length, aligned, k=0, **fields):
+    return link_file(
+        client, kernel, shape_header(dtype, k), request(kernel, dtype, length, aligned, k), **fields
+    )

@@ -1,25 +1,15 @@
-"""Checks the gallery's kernels on rows, and times them beside their limit, torch.compile and eager PyTorch.
-
-Processes compile side by side, and take turns at the GPU.
-"""
+"""Checks the gallery's kernels on rows, and times them beside their limit, torch.compile and eager PyTorch."""
 
 import argparse
-import contextlib
-import faulthandler
 import functools
 import json
-import multiprocessing
-import os
 import statistics
 import sys
-import warnings
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import torch
-import torch._dynamo  # it takes seconds, which would otherwise be in each process's turn
 from gallery.cases import numba_gallery
-from rows import in_cpp, reference, work
+from rows import in_cpp, reference, turns, work
 from torch.nn import functional
 
 WIDTHS = (8, 17, 32, 64, 100, 128, 255, 384, 768, 1000, 1537, 2048, 3072, 4096, 5120, 8191, 8192)
@@ -43,45 +33,19 @@ IN_PYTORCH = {
     "argmax": lambda x: torch.argmax(x, -1),
 }
 
-_turn = None
-
-
-def _begin(turn):
-    global _turn
-    _turn = turn
-    faulthandler.enable()
-    warnings.filterwarnings("ignore", module="torch._inductor")
-
-
-@contextlib.contextmanager
-def _others_may_run():
-    torch.cuda.synchronize()
-    _turn.release()
-    try:
-        yield
-    finally:
-        _turn.acquire()
-
-
-def _inductor(graph, inputs):
-    """It tunes at the first call, which so has the GPU to itself."""
-    with _others_may_run():
-        return torch._dynamo.lookup_backend("inductor")(graph, inputs)
-
 
 def race(compiler, job):
     """Returns microseconds."""
     kernel, repeats = numba_gallery(compiler)[job.kernel], 100 if job.rows else 2
-    with _turn:
+    with turns.mine():
         arrays = work.tensors(*job)
         arguments = (*arrays, *[reference.EPSILON] * job.kernel.endswith("norm"))
-        with _others_may_run():
+        with turns.others_may_run():
             layout = kernel.prepare(*arguments).manifest["row_layout"]
         runs = {"coopd": functools.partial(kernel, *arguments), "limit": work.limit(job.kernel, arrays)}
         work.check(job.kernel, arrays, runs["coopd"], work.expected(job.kernel, arrays))
         if peer := IN_PYTORCH.get(job.kernel):
-            torch.compiler.reset()
-            compiled = torch.compile(peer, dynamic=False, backend=_inductor)
+            compiled = turns.compiled(peer)
             compiled(*arrays[:-1])
             runs |= {"compiled": lambda: compiled(*arrays[:-1]), "eager": lambda: peer(*arrays[:-1])}
         times = {name: work.microseconds(run, repeats) for name, run in runs.items()}
@@ -120,14 +84,12 @@ def main():
     print(f"rows: {machine}, {given.compiler}")
     shapes = [(None, width) for width in given.widths or WIDTHS] + ([] if given.widths else list(FEW))
     jobs = [work.Job(k, d, width, rows) for k in given.kernels for d in work.DTYPES for rows, width in shapes]
-    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
-    context, results = multiprocessing.get_context("spawn"), []
-    with ProcessPoolExecutor(min(os.cpu_count(), 14), context, _begin, [context.Lock()]) as pool:
-        for each in pool.map(functools.partial(race, given.compiler), jobs):
-            peers = [name for name in ("limit", "compiled", "eager") if name in each]
-            beside = "".join(f"  {name} {each[name] / each['coopd']:5.2f}" for name in peers)
-            print(f"{title(each):36}{each['layout']:17}{each['coopd']:8.1f} us{beside}", flush=True)
-            results.append(each)
+    results = []
+    for each in turns.results(functools.partial(race, given.compiler), jobs):
+        peers = [name for name in ("limit", "compiled", "eager") if name in each]
+        beside = "".join(f"  {name} {each[name] / each['coopd']:5.2f}" for name in peers)
+        print(f"{title(each):36}{each['layout']:17}{each['coopd']:8.1f} us{beside}", flush=True)
+        results.append(each)
     report(results)
     if given.save:
         given.save.write_text(json.dumps({"machine": machine, "results": results}))

@@ -31,3 +31,19 @@ def recurrence(factors, terms):
         factors[:, step:] = factors[:, step:] * factors[:, :-step]
         step *= 2
     return terms
+
+
+def top_k(row, k, largest=True):
+    """Values and indices. A NaN is the greatest, ties go to the first, and a short row is padded."""
+    ranks = np.unique(row, return_inverse=True)[1]
+    order = np.argsort(-ranks if largest else ranks, kind="stable")[:k]
+    kind = row.dtype.kind
+    least, greatest = (
+        (False, True)
+        if kind == "b"
+        else (np.iinfo(row.dtype).min, np.iinfo(row.dtype).max)
+        if kind in "iu"
+        else (-np.inf, np.inf)
+    )
+    padding = np.full(k - len(order), least if largest else greatest, row.dtype)
+    return np.concatenate([row[order], padding]), np.concatenate([order, np.full(len(padding), -1)])

@@ -23,7 +23,9 @@ CALL(cuMemAlloc_v2) CALL(cuMemFree_v2) CALL(cuMemcpyHtoDAsync_v2) CALL(cuMemcpyD
 CALL(cuMemcpyDtoH_v2) CALL(cuMemsetD8Async) CALL(cuMemHostRegister_v2) CALL(cuMemHostGetDevicePointer_v2)
 CALL(cuPointerGetAttribute) CALL(cuPointerGetAttributes) CALL(cuStreamCreate) CALL(cuStreamDestroy_v2)
 CALL(cuStreamSynchronize) CALL(cuStreamIsCapturing) CALL(cuThreadExchangeStreamCaptureMode) CALL(cuEventCreate)
-CALL(cuEventDestroy_v2) CALL(cuEventRecord) CALL(cuStreamWaitEvent)
+CALL(cuEventDestroy_v2) CALL(cuEventRecord) CALL(cuStreamWaitEvent) CALL(cuEventElapsedTime)
+CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor) CALL(cuOccupancyMaxActiveClusters) CALL(cuMemPoolCreate)
+CALL(cuMemPoolSetAttribute) CALL(cuMemAllocFromPoolAsync) CALL(cuMemFreeAsync) CALL(cuMemcpyAsync)
 #ifndef BEFORE_12_4
 CALL(cuKernelGetParamInfo)
 #endif

@@ -23,6 +23,7 @@ INVALID_VALUE, INVALID_CONTEXT, NOT_FOUND, LAUNCH_FAILED = 1, 201, 500, 719
 DEFAULT_STREAM = 1
 MOST_SHARED, USUAL_SHARED = 232448, 49152
 MAX_DYNAMIC_SHARED = 8
+MULTIPROCESSORS, RESIDENT_BLOCKS, RESIDENT_CLUSTERS = 5, 2, 3
 
 
 def put(address, kind, value):
@@ -88,6 +89,7 @@ class ModelDriver:
     def reset(self):
         self.log, self.launches, self.capturing, self.faults = [], [], set(), []
         self.on_launch, self.has_peers, self.failure = None, False, 0
+        self.duration = lambda launch: 1.0  # in milliseconds
         self.contexts.clear()
 
     def array(self, values, **settings):
@@ -131,11 +133,11 @@ class ModelDriver:
     def cuDeviceGet(self, out, ordinal):
         put(out, c_int, c_int(ordinal).value)
 
-    def cuDeviceGetName(self, out):
-        ctypes.memmove(out, b"Model\0", 6)
+    def cuDeviceGetName(self, out, _, gpu):
+        ctypes.memmove(out, b"Model %d\0" % c_int(gpu).value, 8)
 
     def cuDeviceGetAttribute(self, out, which):
-        put(out, c_int, {75: 9, 76: 0}[c_int(which).value])
+        put(out, c_int, {16: MULTIPROCESSORS, 38: 1024, 75: 9, 76: 0}[c_int(which).value])
 
     def cuDevicePrimaryCtxRetain(self, out, gpu):
         put(out, c_uint64, c_int(gpu).value + 1)
@@ -218,10 +220,31 @@ class ModelDriver:
     def cuMemFree(self, address):
         self.log.append(("free", self.objects.pop(address).size))
 
+    def cuMemPoolCreate(self, out):
+        self._new(out, "a pool")
+
+    cuMemPoolSetAttribute = cuInit
+
+    def cuMemAllocFromPoolAsync(self, out, size, _, stream):
+        self.cuMemAlloc(out, size)
+        self.log.append(("allocate", size, stream or DEFAULT_STREAM))
+
+    def cuMemFreeAsync(self, address, stream):
+        self.log.append(("free", self.objects.pop(address).size, stream or DEFAULT_STREAM))
+
+    def cuOccupancyMaxActiveBlocksPerMultiprocessor(self, out):
+        put(out, c_int, RESIDENT_BLOCKS)
+
+    def cuOccupancyMaxActiveClusters(self, out):
+        put(out, c_int, RESIDENT_CLUSTERS)
+
+    def cuEventElapsedTime(self, out):
+        put(out, ctypes.c_float, self.duration(self.launches[-1]))
+
     def cuMemcpyHtoD(self, to, source, size):
         ctypes.memmove(to, source, size)
 
-    cuMemcpyDtoH = cuMemcpyHtoDAsync = cuMemcpyDtoHAsync = cuMemcpyHtoD
+    cuMemcpyDtoH = cuMemcpyAsync = cuMemcpyHtoDAsync = cuMemcpyDtoHAsync = cuMemcpyHtoD
 
     def cuMemsetD8Async(self, address, byte, size, stream):
         ctypes.memset(address, byte & 0xFF, size)

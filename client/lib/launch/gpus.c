@@ -13,7 +13,7 @@ enum {
     POINTER_MEMORY_TYPE = 2,
     MEMORY_DEVICE = 2
 };
-enum { ILLEGAL_INSTRUCTION = 715, LAUNCH_FAILED = 719 };
+enum { ILLEGAL_INSTRUCTION = 715, LAUNCH_FAILED = 719, CAPTURE_RELAXED = 2 };
 
 typedef struct Gpu {
     CoopGpuInfo info;
@@ -123,6 +123,25 @@ void gpus_leave(Visit *visit)
     void *context = NULL;
     if (visit->has_pushed)
         gpus_launching.pop(&context);
+}
+
+int gpus_relax_capture(void)
+{
+    int mode = CAPTURE_RELAXED;
+    gpus_launching.swap_capture_mode(&mode);
+    return mode;
+}
+
+void gpus_swap_capture_mode(int *mode)
+{
+    gpus_launching.swap_capture_mode(mode);
+}
+
+int gpus_attribute(int device, int attribute, int *value)
+{
+    int handle = 0;
+    int result = gpus_driver.device(&handle, device);
+    return result ? result : gpus_driver.attribute(value, attribute, handle);
 }
 
 static bool must_be_located(const CoopArgument *argument)

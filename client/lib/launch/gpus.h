@@ -25,6 +25,14 @@ typedef struct Visit {
 CoopError *gpus_enter(int device, Visit *visit);
 void gpus_leave(Visit *visit);
 
+/* Until the end of the scope, this thread's calls spoil no graph that is being captured. */
+#define OUTSIDE_GRAPHS AUTO(gpus_swap_capture_mode) int capture_mode = gpus_relax_capture()
+int gpus_relax_capture(void);
+void gpus_swap_capture_mode(int *mode);
+
+/* One of the driver's CUdevice_attribute. */
+int gpus_attribute(int device, int attribute, int *value);
+
 CoopError *gpus_choose(const CoopArgument *arguments, int count, int *device);
 /* In the context of the chosen GPU. The place of an array that it cannot reach, or -1. */
 int gpus_find_unreachable(const CoopArgument *arguments, int count);

@@ -8,28 +8,20 @@
 #include <limits.h>
 #include <pthread.h>
 
-enum {
-    FUNCTION_STATIC_SHARED = 1,
-    FUNCTION_MOST_SHARED = 8,
-    FUNCTION_CARVEOUT = 9,
-    CAPTURE_RELAXED = 2,
-    INVALID_VALUE = 1
-};
+enum { FUNCTION_STATIC_SHARED = 1, FUNCTION_MOST_SHARED = 8, FUNCTION_CARVEOUT = 9, INVALID_VALUE = 1 };
 
 static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
 
 /* Nothing that loading does is part of a graph, so it need not spoil one that is being captured. */
 static int begin_loading(void)
 {
-    int mode = CAPTURE_RELAXED;
     pthread_mutex_lock(&loading);
-    gpus_launching.swap_capture_mode(&mode);
-    return mode;
+    return gpus_relax_capture();
 }
 
 static void end_loading(int *mode)
 {
-    gpus_launching.swap_capture_mode(mode);
+    gpus_swap_capture_mode(mode);
     pthread_mutex_unlock(&loading);
 }
 

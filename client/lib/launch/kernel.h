@@ -19,6 +19,7 @@ typedef struct Loaded {
     unsigned long long context_id;
     void *function;
     atomic_size_t most_shared; /* that a launch may ask for */
+    atomic_uint resident; /* the blocks that run at once, for a kernel with sums; 0 until it is launched */
 } Loaded;
 
 struct CoopKernel {

@@ -1,8 +1,9 @@
 /* A launch: check it, choose its GPU and stream, make its arrays ready, and hand it to the driver. Nothing
  * reaches the GPU until every check has passed. */
-#include "client/lib/launch/gpus.h"
-#include "client/lib/launch/kernel.h"
+#include "client/lib/launch/launch.h"
+
 #include "client/lib/launch/packing.h"
+#include "client/lib/launch/workspace.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -20,10 +21,29 @@ typedef struct Launching {
     bool is_cooperative;
     bool has_own_stream; /* the caller chose it, and so what waits for it */
     bool is_captured;
+    int device;
     Loaded *loaded;
     Slot *slots;
     void **pointers;
 } Launching;
+
+/* A library that has a stream of its own is working on it; the default one is only where others stand. */
+void *launch_stream(const CoopLaunch *launch, const CoopArgument *arguments, int count)
+{
+    void *stream = launch->stream;
+    for (int i = 0; !launch->stream && i < count; i++)
+        if (arguments[i].stream && (!stream || stream == COOP_DEFAULT_STREAM))
+            stream = arguments[i].stream;
+    return stream;
+}
+
+bool stream_is_capturing(void *stream)
+{
+    int status = 0;
+    if (stream && stream != COOP_DEFAULT_STREAM)
+        gpus_launching.capture_status(stream, &status);
+    return status != 0;
+}
 
 /* `stated` is the kernel's own, if it has one, and then it is also the default. */
 static CoopError *settle_shape(const Signature *signature, const char *what, const unsigned given[3],
@@ -51,7 +71,7 @@ static CoopError *grid_for_rows(const CoopKernelInfo *info, const CoopLaunch *la
     int64_t blocks = info->cluster_dim[0] ? info->cluster_dim[0] : 1;
     if (launch->rows < 0 || (launch->rows - 1) / info->rows_per_block >= INT_MAX / blocks)
         return error_launch("%s: no grid holds %" PRId64 " rows", info->name, launch->rows);
-    grid[0] = (unsigned)(((launch->rows - 1) / info->rows_per_block + 1) * blocks);
+    grid[0] = (unsigned)(((launch->rows ? launch->rows - 1 : 0) / info->rows_per_block + 1) * blocks);
     grid[1] = grid[2] = 1;
     return NULL;
 }
@@ -62,7 +82,9 @@ static CoopError *configure(Launching *launching, const CoopLaunch *launch)
     const Signature *signature = launching->signature;
     const CoopKernelInfo *info = &signature->info;
     CoopLaunchConfig *config = &launching->config;
-    CoopError *error = launch->rows      ? grid_for_rows(info, launch, config->grid)
+    /* A sum of no rows is still written. */
+    bool is_on_rows = launch->rows || (signature->workspace_bytes && !launch->grid[0]);
+    CoopError *error = is_on_rows        ? grid_for_rows(info, launch, config->grid)
                        : launch->grid[0] ? settle_shape(signature, "grid", launch->grid, any, config->grid)
                                          : NULL;
     if (error || (error = settle_shape(signature, "block", launch->block, info->block_dim, config->block)) ||
@@ -79,25 +101,10 @@ static CoopError *configure(Launching *launching, const CoopLaunch *launch)
     if (shared == 0 && signature->needs_dynamic_shared)
         return error_launch("%s has a dynamic shared array, but the launch gives it no bytes", info->name);
     config->shared = shared < UINT_MAX ? (unsigned)shared : UINT_MAX;
-    config->stream = launch->stream;
+    config->stream = launch_stream(launch, launching->arguments, launching->count);
     launching->has_own_stream = launch->stream != NULL;
     launching->is_cooperative = launch->is_cooperative || signature->is_cooperative;
     return NULL;
-}
-
-/* A library that has a stream of its own is working on it; the default one is only where others stand. */
-static void choose_stream(Launching *launching)
-{
-    void **stream = &launching->config.stream;
-    for (int i = 0; !launching->has_own_stream && i < launching->count; i++)
-        if (launching->arguments[i].stream && (!*stream || *stream == COOP_DEFAULT_STREAM))
-            *stream = launching->arguments[i].stream;
-    int status = 0;
-    if (*stream && *stream != COOP_DEFAULT_STREAM)
-        gpus_launching.capture_status(*stream, &status);
-    launching->is_captured = status != 0;
-    if (launching->is_captured)
-        launching->kernel->module->is_in_graph = true;
 }
 
 static int wait_for(void *waiter, void *awaited)
@@ -142,6 +149,23 @@ static int zero_states(const Launching *launching)
     return result;
 }
 
+static int start_with_workspace(const Launching *launching, CoopLaunchConfig *config)
+{
+    const Signature *signature = launching->signature;
+    Slot *slot = launching->pointers[signature->workspace_slot] =
+        &launching->slots[signature->workspace_slot];
+    slot->address = NULL;
+    int result =
+        workspace_limit_grid(signature, launching->loaded, launching->device, launching->cluster[0], config);
+    if (result == 0)
+        result = workspace_take(signature, launching->loaded, launching->device, config, &slot->address);
+    if (result == 0)
+        result = gpus_launching.launch(config, launching->loaded->function, launching->pointers, NULL);
+    if (slot->address)
+        gpus_launching.free_on(slot->address, config->stream);
+    return result;
+}
+
 static int start_kernel(const Launching *launching)
 {
     CoopLaunchAttribute attributes[2];
@@ -155,6 +179,8 @@ static int start_kernel(const Launching *launching)
             (CoopLaunchAttribute){ATTRIBUTE_CLUSTER, .value = {cluster[0], cluster[1], cluster[2]}};
     if (cluster[0] * cluster[1] * cluster[2] > LARGEST_PORTABLE_CLUSTER)
         gpus_launching.set_function_attribute(launching->loaded->function, FUNCTION_LARGE_CLUSTERS, 1);
+    if (launching->signature->workspace_bytes)
+        return start_with_workspace(launching, &config);
     return gpus_launching.launch(&config, launching->loaded->function, launching->pointers, NULL);
 }
 
@@ -176,11 +202,14 @@ static CoopError *enqueue(const Launching *launching)
                       block[2]);
 }
 
+bool launch_copies(const Param *param, const CoopArgument *argument)
+{
+    return argument->kind == COOP_ARGUMENT_HOST_ARRAY && param->info.pointer && !param->is_dropped;
+}
+
 static bool is_copied(const Launching *launching, int place)
 {
-    const Param *param = &launching->signature->params[place];
-    return launching->arguments[place].kind == COOP_ARGUMENT_HOST_ARRAY && param->info.pointer &&
-           !param->is_dropped;
+    return launch_copies(&launching->signature->params[place], &launching->arguments[place]);
 }
 
 typedef struct Copy {
@@ -253,7 +282,10 @@ static CoopError *run(Launching *launching)
     if ((error = kernel_load(launching->kernel, visit.context_id, &launching->loaded)) ||
         (error = kernel_allow_shared(launching->kernel, launching->loaded, launching->config.shared)))
         return error;
-    choose_stream(launching);
+    launching->device = device;
+    launching->is_captured = stream_is_capturing(launching->config.stream);
+    if (launching->is_captured)
+        launching->kernel->module->is_in_graph = true;
     for (int i = 0; i < launching->count; i++)
         if (is_copied(launching, i))
             return launching->is_captured ? refuse_argument(launching->signature, i,

@@ -110,6 +110,16 @@ static Slot *next_slot(Packer *packer)
     return *packer->pointer++ = packer->slot++;
 }
 
+static CoopError *check_extents(const Packer *packer, const Extents *extents)
+{
+    const cJSON *wanted = packer->param->extents ? packer->param->extents->child : NULL;
+    for (int axis = 0; wanted && axis < extents->rank; axis++, wanted = wanted->next)
+        if (cJSON_IsNumber(wanted) && wanted->valueint != extents->shape[axis])
+            return refuse(packer, "must have an extent of %d on axis %d, but has %" PRId64, wanted->valueint,
+                          axis, extents->shape[axis]);
+    return NULL;
+}
+
 static CoopError *check_array(const Packer *packer, const Extents *extents)
 {
     const Param *param = packer->param;
@@ -133,7 +143,7 @@ static CoopError *check_array(const Packer *packer, const Extents *extents)
     if (is_replaced && argument_span(array).size > (size_t)(extents->count * extents->item_size))
         return refuse(packer, "is %s, so its array may have no gaps",
                       param->info.state ? "zeroed" : "copied back to the host");
-    return NULL;
+    return check_extents(packer, extents);
 }
 
 static CoopError *put_strides(Packer *packer, const Extents *extents)

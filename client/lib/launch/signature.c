@@ -5,8 +5,8 @@
 
 #include <limits.h>
 
-static const char *const part_names[] = {"zero",  "data",    "count",  "item_size",
-                                         "shape", "strides", "halves", NULL};
+static const char *const part_names[] = {"zero",    "data",   "count",     "item_size", "shape",
+                                         "strides", "halves", "workspace", NULL};
 
 static bool flag_of(const cJSON *json, const char *name)
 {
@@ -48,11 +48,51 @@ static size_t read_param(const cJSON *json, Param *param)
                          : is_void || !*dtype ? 'A'
                                               : 'C'),
         .stride_unit = unit > 0 ? unit : 1,
+        .extents = manifest_list(json, "extents"),
     };
     param->number = param->info.pointer ? NULL : number_named(dtype);
     const cJSON *parts = manifest_list(json, "passed_as");
     param->is_dropped = parts && !parts->child;
     return parts ? read_parts(parts, param) : 1;
+}
+
+/* Among the parameter's own slots, or -1. */
+static int workspace_slot_of(const Param *param)
+{
+    int slot = 0;
+    for (const Part *part = param->parts; part < param->parts + param->part_count; part++) {
+        if (*part == PART_WORKSPACE)
+            return slot;
+        slot += *part == PART_SHAPE || *part == PART_STRIDES ? param->rank : 1;
+    }
+    return -1;
+}
+
+/* The workspace is a last parameter that takes no argument, or a part of an array. */
+static void read_params(const cJSON *params, Signature *signature)
+{
+    bool has_workspace = false;
+    const cJSON *each = NULL;
+    cJSON_ArrayForEach (each, params) {
+        if (flag_of(each, "workspace") && !each->next) {
+            has_workspace = true;
+            signature->workspace_slot = signature->slots++;
+            break;
+        }
+        Param *param = &signature->params[signature->info.param_count++];
+        size_t slots = read_param(each, param);
+        if (slots == 0 && !param->is_dropped)
+            signature->fault = "its manifest passes a parameter in a way that this library does not know";
+        if (workspace_slot_of(param) >= 0) {
+            has_workspace = true;
+            signature->workspace_slot = signature->slots + (size_t)workspace_slot_of(param);
+        }
+        signature->slots += slots;
+    }
+    if (has_workspace != (signature->workspace_bytes > 0) ||
+        signature->zeroed_bytes > signature->workspace_bytes)
+        signature->fault =
+            "it sums its rows, so its last parameter must be a void* that it gives to open_sum";
 }
 
 static void read_shape(const cJSON *list, unsigned shape[3])
@@ -68,6 +108,8 @@ bool signature_read(const cJSON *manifest, const cJSON *json, Signature *signatu
     int64_t dynamic = manifest_count(json, "dynamic_shared_bytes");
     int64_t rows = manifest_count(json, "rows_per_block");
     int64_t carveout = manifest_count(json, "carveout");
+    int64_t workspace = manifest_count(json, "workspace_bytes");
+    int64_t zeroed = manifest_count(json, "zeroed_bytes");
     const cJSON *params = manifest_list(json, "params");
     *signature = (Signature){
         .info = {manifest_text(json, "name"), manifest_text(json, "symbol"),
@@ -76,6 +118,8 @@ bool signature_read(const cJSON *manifest, const cJSON *json, Signature *signatu
                  .shared_bytes = manifest_count(json, "shared_bytes"),
                  .dynamic_shared_bytes = dynamic > 0 ? dynamic : 0, .rows_per_block = rows > 0 ? rows : 0},
         .params = manifest_room_for(params, sizeof(Param)),
+        .workspace_bytes = workspace > 0 ? (size_t)workspace : 0,
+        .zeroed_bytes = zeroed > 0 ? (size_t)zeroed : 0,
         .is_cooperative = flag_of(manifest, "cooperative"),
         .needs_dynamic_shared = flag_of(json, "needs_dynamic_shared"),
         .carveout = carveout <= 100 ? (int)carveout : -1,
@@ -86,13 +130,6 @@ bool signature_read(const cJSON *manifest, const cJSON *json, Signature *signatu
     read_shape(manifest_list(json, "cluster_dim"), signature->info.cluster_dim);
     if (!params || !*signature->info.symbol)
         signature->fault = "its manifest has no symbol or no params";
-    const cJSON *each = NULL;
-    cJSON_ArrayForEach (each, params) {
-        Param *param = &signature->params[signature->info.param_count++];
-        size_t slots = read_param(each, param);
-        if (slots == 0 && !param->is_dropped)
-            signature->fault = "its manifest passes a parameter in a way that this library does not know";
-        signature->slots += slots;
-    }
+    read_params(params, signature);
     return true;
 }

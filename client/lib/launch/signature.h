@@ -12,7 +12,8 @@ typedef enum Part {
     PART_ITEM_SIZE,
     PART_SHAPE,
     PART_STRIDES,
-    PART_HALVES
+    PART_HALVES,
+    PART_WORKSPACE
 } Part;
 
 enum { MOST_PARTS = 8, MOST_AXES = 64 };
@@ -26,7 +27,8 @@ typedef struct Param {
     int64_t stride_unit;
     Part parts[MOST_PARTS];
     int part_count;
-    bool is_dropped; /* the machine code has no parameter for it */
+    const cJSON *extents; /* for each axis a number or null; NULL if any shape will do */
+    bool is_dropped;      /* the machine code has no parameter for it */
 } Param;
 
 /* Its strings point into the manifest. */
@@ -34,6 +36,8 @@ typedef struct Signature {
     CoopKernelInfo info;
     Param *params;
     size_t slots; /* the parameters that the machine code has */
+    /* Of a kernel that sums its rows: the bytes for each block, and the slot that takes their address. */
+    size_t workspace_bytes, zeroed_bytes, workspace_slot;
     bool is_cooperative, needs_dynamic_shared;
     int carveout;      /* or -1 */
     const char *fault; /* why it cannot be launched, or NULL */

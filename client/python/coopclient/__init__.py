@@ -34,12 +34,14 @@ from ._launch.code import last_trap
 from ._launch.in_cute import launch_rows
 from ._library import get_include
 from ._math import *  # noqa: F403
+from ._numba.autotune import Autotuned, autotune
 from ._numba.jit import Kernel, jit
 from ._request import Input
 from ._version import __version__
 
 __all__ = [
     "Artifact",
+    "Autotuned",
     "Client",
     "CompileError",
     "Error",
@@ -61,6 +63,7 @@ __all__ = [
     "ToolchainError",
     "UnavailableError",
     "__version__",
+    "autotune",
     "compile",
     "current_arch",
     "declare",

@@ -95,6 +95,7 @@ def store(
     algorithm: str | None = None,
     memory_dtype: Any = None,
     addressing: str | None = None,
+    operator: str | None = None,
     temp_storage: TempStorage | None = None,
     implementation: str | None = None,
     checks: str | None = None,
@@ -109,6 +110,7 @@ def store(
     algorithm: How memory is accessed. striped gives or takes striped items, the others blocked ones.
     memory_dtype: The type in memory, if it is not the items'. It converts as in C.
     addressing: Whether the pointer is to the tiles of all the block's groups, or to this group's own.
+    operator: On a row: sum, to store the sum over all rows.
     temp_storage: Scratch that the kernel manages.
     implementation: auto, or cub.
     checks: trap, or explain, which prints a value that is out of range.

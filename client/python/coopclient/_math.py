@@ -5,7 +5,7 @@ from typing import Any
 
 from ._descriptors import RowGroup, tracer
 
-__all__ = ["exp", "log", "logsumexp", "map", "maximum", "minimum", "rsqrt", "sqrt", "tanh", "where"]
+__all__ = ["exp", "log", "logsumexp", "map", "maximum", "minimum", "rsqrt", "sqrt", "tanh", "topk", "where"]
 
 
 def _apply(name: str, *operands: Any) -> Any:
@@ -57,3 +57,8 @@ def map(function: Callable[..., Any], *values: Any, dtype: Any = None) -> Any:
 def logsumexp(group: RowGroup, items: Any, *, dtype: Any = None) -> Any:
     """log(sum(exp(items))) of a row, in one pass. It is right for infinities, and -inf for an empty row."""
     return tracer("logsumexp").logsumexp(group, items, dtype)
+
+
+def topk(group: RowGroup, items: Any, k: int, sorted: bool = True, largest: bool = True) -> tuple[Any, Any]:
+    """A row's best `k` items and their `int64` columns, as two rows of `k`. Ties go to the least column."""
+    return tracer("topk").topk(group, items, {"k": k, "sorted": sorted, "largest": largest})  # type: ignore[no-any-return]

@@ -98,8 +98,10 @@ class MlirCode(Code):
         self.func.call([], symbol, operands)
 
     def define(self, symbol: str, pointers: int, body: Callable[[Code, list[Pointer]], None]) -> None:
-        function = self.function(symbol, [self.pointer] * pointers, "public")
-        if function is not None:
+        self.function(symbol, [self.pointer] * pointers, "public")
+        function = self.ir.SymbolTable(self.module.operation)[symbol]
+        if function.is_external:
+            function.attributes["sym_visibility"] = self.ir.StringAttr.get("public")
             entry = function.add_entry_block()
             with self.ir.InsertionPoint(entry):
                 body(self.inside(entry), list(entry.arguments))

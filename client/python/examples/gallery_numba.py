@@ -1,4 +1,4 @@
-"""The gallery in Numba. The first five work on rows of any width, and are called with no grid and no block.
+"""The gallery in Numba. Those that call this_row work on rows of any width, with no grid and no block.
 
 The others work on tiles, of their threads x `n` items. There Numba computes Python's numbers in 64 bits, so
 constants are wrapped in float32 and int32.
@@ -55,6 +55,157 @@ def recurrence(factors, terms, out):
 
 
 @coop.jit
+def cross_entropy(logits, labels, losses, gradients, scale):
+    """Each row's loss, and its gradient times `scale`. A negative label is ignored. It may work in place."""
+    row = coop.this_row(logits)
+    x, label = coop.load(row, logits), coop.load(row, labels, dtype=int32, per_row=True)
+    is_label, scale = row.columns() == label, coop.where(label < 0, 0, float32(scale))
+    total = coop.logsumexp(row, x)
+    picked = coop.reduce(row, coop.where(is_label, x, -inf), binary_op="max")
+    coop.store(row, losses, coop.where(label < 0, 0.0, total - picked))
+    share = coop.exp(x - total)
+    coop.store(row, gradients, coop.where(is_label, share - 1, share) * scale)
+
+
+@coop.jit
+def rms_norm_backward(source, weights, out_gradients, gradients, weight_gradients, epsilon):
+    row = coop.this_row(source)
+    x, dy, weight = coop.load(row, source), coop.load(row, out_gradients), coop.load(row, weights)
+    weighted = dy * weight
+    squares, overlap = coop.sum(row, (x * x, x * weighted))
+    scale = coop.rsqrt(squares / row.length + epsilon)
+    normal = x * scale
+    coop.store(row, gradients, (weighted - normal * (overlap * scale / row.length)) * scale)
+    coop.store(row, weight_gradients, dy * normal, operator="sum")
+
+
+@coop.jit
+def add_rms_norm_float8(source, residual, weights, out, scales, epsilon):
+    """Adds to the residual, and gives its norm in float8_e4m3fn, with a scale for each token."""
+    row = coop.this_row(source)
+    x, weight = coop.load(row, source) + coop.load(row, residual), coop.load(row, weights)
+    coop.store(row, residual, x)
+    norm = coop.rsqrt(coop.sum(row, x * x) / row.length + epsilon)
+    scale = coop.maximum(coop.reduce(row, abs(x * weight), binary_op="max") * norm / 448, 1e-12)
+    coop.store(row, scales, scale)
+    coop.store(row, out, x * weight * (norm / scale), memory_dtype="float8_e4m3fn")
+
+
+@coop.jit
+def float8_by_groups(source, out, scales):
+    """A row is a group, so view the arrays as (tokens, groups, 128)."""
+    row = coop.this_row(source)
+    x = coop.load(row, source)
+    scale = coop.maximum(coop.reduce(row, abs(x), binary_op="max") / 448, 1e-12)
+    coop.store(row, scales, scale)
+    coop.store(row, out, x / scale, memory_dtype="float8_e4m3fn")
+
+
+@coop.jit
+def mxfp4(source, out, scales):
+    """A row is a block, so view the source as (..., 32), and `out` as (..., 16)."""
+    row = coop.this_row(source)
+    x = coop.load(row, source)
+    top = coop.maximum(coop.reduce(row, abs(x), binary_op="max"), 2.0**-125)
+    # The standard's scale: the greatest item's power of two, over that of float4's greatest.
+    exponent = (cuda.libdevice.float_as_int(float32(top)) >> 23) - 2
+    coop.store(row, scales, cuda.libdevice.int_as_float(int32(exponent << 23)), memory_dtype="float8_e8m0fnu")
+    inverse = cuda.libdevice.int_as_float(int32(254 - exponent << 23))
+    coop.store(row, out, x * inverse, memory_dtype="float4_e2m1fn_x2")
+
+
+@coop.jit
+def top_k(source, values, indices, k):
+    row = coop.this_row(source)
+    best, columns = coop.topk(row, coop.load(row, source), k)
+    coop.store(row, values, best)
+    coop.store(row, indices, columns)
+
+
+@coop.jit
+def sample_top_k(logits, uniforms, tokens, temperature, k, p):
+    """Samples from the fewest of the best k that have over `p` of the mass. Each row has a number from 0 up to 1."""
+    row = coop.this_row(logits)
+    x, columns = coop.topk(row, coop.load(row, logits), k)
+    share = coop.exp(x / temperature - coop.logsumexp(row, x / temperature))
+    before = coop.exclusive_sum(row, share)
+    is_kept = (before <= p) & (share > 0)
+    point = coop.load(row, uniforms, per_row=True) * coop.sum(row, coop.where(is_kept, share, 0))
+    is_reached = is_kept & (before <= point)
+    last = coop.reduce(row, coop.where(is_reached, before, -1), binary_op="max")
+    coop.store(
+        row, tokens, coop.reduce(row, coop.where(is_reached & (before == last), columns, -1), binary_op="max")
+    )
+
+
+@cuda.jit(device=True)
+def mix(word):
+    word = uint32(uint32(word ^ word >> uint32(16)) * uint32(0x7FEB352D))
+    word = uint32(uint32(word ^ word >> uint32(15)) * uint32(0x846CA68B))
+    return uint32(word ^ word >> uint32(16))
+
+
+@cuda.jit(device=True)
+def uniform(counter):
+    return (float32(uint32(mix(counter) >> uint32(9))) + float32(0.5)) * float32(2.0**-23)
+
+
+def gumbel(column, stream):
+    return -cuda.libdevice.fast_logf(
+        -cuda.libdevice.logf(uniform(uint32(uint32(column) * uint32(stream | 1) + stream)))
+    )
+
+
+@coop.jit
+def sample_top_p(logits, tokens, temperature, p, seed):
+    """With no k and no sort. The best score with Gumbel noise is a sample, if it is inside the nucleus."""
+    row = coop.this_row(logits)
+    x, columns = coop.load(row, logits) * (1 / temperature), row.columns()
+    scores = x + coop.map(gumbel, columns, mix(uint32(mix(uint32(seed)) + row.index)))
+    total, floor, mass, token = coop.logsumexp(row, x), float32(-inf), float32(inf), int64(0)
+    while mass > max(p, 0):
+        token = coop.argmax(row, coop.where(x > floor, scores, -inf))
+        floor = float32(coop.reduce(row, coop.where(columns == int32(token), x, -inf), binary_op="max"))
+        mass = float32(coop.sum(row, coop.where(x > floor, coop.exp(x - total), 0)))
+    coop.store(row, tokens, token)
+
+
+@cuda.jit(device=True)
+def count_experts(experts, first, end, n):
+    """Of the tokens from `first` up to `end`, how many went to this thread's expert."""
+    count, chosen = int32(0), coop.ThreadData(n, int32)
+    for start in range(first, min(end, len(experts)), 256 * n):
+        coop.load(block, experts, chosen, offset=start, oob_default=-1)
+        count = int32(count + coop.histogram(block, chosen, bins=256)[0])
+    return count
+
+
+@coop.jit
+def align_experts(experts, tokens, block_experts, total, size, n):
+    """Lists the tokens by expert, each expert's padded to blocks of `size`. A thread to each of 256 experts."""
+    first, rank, length = cuda.blockIdx.x * 256 * n, block.rank(), len(experts)
+    earlier, mine = count_experts(experts, 0, first, n), count_experts(experts, first, first + 1, n)
+    count = earlier + mine + count_experts(experts, first + 256 * n, length, n)
+    padded = int32((count + size - 1) // size * size)
+    start, shifts = coop.exclusive_sum(block, padded), cuda.shared.array(256, int32)
+    shifts[rank] = start + earlier - coop.exclusive_sum(block, mine)
+    keys, numbers = coop.ThreadData(n, uint32), coop.ThreadData(n, int32)
+    coop.load(block, experts, keys, offset=first, oob_default=256)
+    for i in range(n):
+        keys[i], numbers[i] = min(keys[i], uint32(256)), first + rank * n + i
+    keys, numbers = coop.radix_sort_pairs(block, keys, numbers, end_bit=9)
+    for i in range(n):
+        if keys[i] < 256:
+            tokens[shifts[keys[i]] + rank * n + i] = numbers[i]
+    for place in range(count + cuda.blockIdx.x, padded, cuda.gridDim.x):
+        tokens[start + place] = length
+    for place in range(cuda.blockIdx.x * size, padded, cuda.gridDim.x * size):
+        block_experts[(start + place) // size] = rank
+    if first == 0 and rank == 255:
+        total[0] = start + padded
+
+
+@coop.jit
 def routing(logits, top_scores, top_experts, n):
     """Each token's 8 best experts, the best first. A warp to a token."""
     warp, experts = coop.this_warp(), logits.shape[1]
@@ -68,13 +219,6 @@ def routing(logits, top_scores, top_experts, n):
     scores, numbers = coop.topk_max_pairs(warp, scores, numbers, k=8, sorted=True, valid_items=experts)
     coop.store(warp, top_scores[token], scores, addressing="group", valid_items=8)
     coop.store(warp, top_experts[token], numbers, addressing="group", valid_items=8)
-
-
-@cuda.jit(device=True)
-def uniform(counter):
-    counter = uint32(uint32(counter ^ counter >> uint32(16)) * uint32(0x7FEB352D))
-    counter = uint32(uint32(counter ^ counter >> uint32(15)) * uint32(0x846CA68B))
-    return (float32(uint32(counter >> uint32(9))) + float32(0.5)) * float32(2.0**-23)
 
 
 @cuda.jit(device=True)

@@ -33,6 +33,9 @@ static const struct {
 
 static const char *dtype_of(const DlTensor *tensor)
 {
+    enum { FLOAT4 = 17 };
+    if (tensor->code == FLOAT4 && tensor->lanes == 2)
+        return "float4_e2m1fn_x2";
     for (size_t i = 0; tensor->lanes == 1 && i < COUNT_OF(dtypes); i++)
         if (dtypes[i].code == tensor->code && dtypes[i].bits == tensor->bits)
             return dtypes[i].name;

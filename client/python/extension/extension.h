@@ -20,6 +20,7 @@ static inline void release_object(PyObject **object)
 /* Set once, by `bind`. The functions are those of the libcoopclient that Python has loaded. */
 typedef struct Bindings {
     __typeof__(coop_launch) *launch;
+    __typeof__(coop_rehearse) *rehearse;
     __typeof__(coop_gpu_for) *gpu_for;
     __typeof__(coop_kernel_param) *kernel_param;
     __typeof__(coop_error_free) *error_free;

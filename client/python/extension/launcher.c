@@ -12,7 +12,8 @@ typedef struct Launcher {
     PyObject *owner;
     Py_ssize_t arity; /* of a generic one; any other count of arguments goes through owner._bind */
     int is_generic;   /* it is compiled for its arguments' types and its block, and not only for its GPU */
-    PyObject *forms;  /* by key: a CoopKernel's address, its form, and None or what to call after a launch */
+    PyObject
+        *forms; /* by key: a CoopKernel's address, its form, None or what to call after a launch, and True */
     PyObject *constants; /* bytes: at each position, whether an integer there, or how an array lies, is
                             compiled in */
     Py_ssize_t lead;     /* the position of the array whose rows it works on, or -1 */
@@ -23,7 +24,7 @@ typedef struct Launch {
     PyObject ob_base;
     Launcher *launcher;
     CoopLaunch launch;
-    bool follows_lead;
+    bool is_on_rows, follows_lead;
     PyObject *stream; /* so that it outlives the launch */
 } Launch;
 
@@ -117,6 +118,7 @@ static PyObject *new_launch(PyObject *launcher, const CoopLaunch *launch, PyObje
         return NULL;
     made->launcher = (Launcher *)Py_NewRef(launcher);
     made->launch = *launch;
+    made->is_on_rows = !launch->block[0];
     made->follows_lead = follows_lead;
     made->stream = Py_XNewRef(stream);
     return (PyObject *)made;
@@ -182,8 +184,10 @@ static PyObject *make_key(const Launch *launch, Arguments *arguments, int device
     return made;
 }
 
-/* `device` is -1 without a GPU. */
-static PyObject *find_form(const Launch *launch, PyObject *objects, Arguments *arguments, int device)
+/* `device` is -1 without a GPU. The owner may rehearse a launch that `runs`, and says whether its answer is
+ * final. */
+static PyObject *find_form(const Launch *launch, PyObject *objects, Arguments *arguments, int device,
+                           bool runs)
 {
     Launcher *launcher = launch->launcher;
     AUTO_OBJECT PyObject *key = make_key(launch, arguments, device);
@@ -193,8 +197,10 @@ static PyObject *find_form(const Launch *launch, PyObject *objects, Arguments *a
     const unsigned *block = launch->launch.block;
     const unsigned *cluster = launch->launch.cluster;
     AUTO_OBJECT PyObject *entry =
-        PyObject_CallMethod(launcher->owner, "_entry", "i(III)(III)O", device, block[0], block[1], block[2],
-                            cluster[0], cluster[1], cluster[2], objects);
+        PyObject_CallMethod(launcher->owner, "_entry", "i(III)(III)OO", device, block[0], block[1], block[2],
+                            cluster[0], cluster[1], cluster[2], objects, runs ? (PyObject *)launch : Py_None);
+    if (entry && PyTuple_GetItem(entry, 3) != Py_True)
+        return TAKE(entry);
     /* The compile may have found more constants. */
     AUTO_OBJECT PyObject *whole = entry ? make_key(launch, arguments, device) : NULL;
     return whole && PyDict_SetItem(launcher->forms, whole, entry) == 0 ? TAKE(entry) : NULL;
@@ -236,13 +242,19 @@ static bool report_writes(const CoopKernel *kernel, const Arguments *arguments)
     return true;
 }
 
-static bool run(const Launch *self, PyObject *entry, Arguments *arguments)
+static bool settle(const Launch *self, Arguments *arguments, CoopLaunch *launch)
 {
-    CoopLaunch launch = self->launch;
+    *launch = self->launch;
     const CoopArgument *lead = find_lead(self, arguments);
     if (lead)
-        launch.rows = rows_count(lead);
-    if (!settle_streams(self->launcher, arguments, &launch))
+        launch->rows = rows_count(lead);
+    return settle_streams(self->launcher, arguments, launch);
+}
+
+static bool run(const Launch *self, PyObject *entry, Arguments *arguments)
+{
+    CoopLaunch launch;
+    if (!settle(self, arguments, &launch))
         return false;
     CoopKernel *kernel = PyLong_AsVoidPtr(PyTuple_GetItem(entry, 0));
     CoopError *error = NULL;
@@ -275,7 +287,7 @@ static PyObject *carry_out(const Launch *launch, PyObject *positional, PyObject 
     }
     if (error)
         bindings.error_free(error);
-    AUTO_OBJECT PyObject *entry = find_form(launch, objects, &arguments, gpu ? gpu->device : -1);
+    AUTO_OBJECT PyObject *entry = find_form(launch, objects, &arguments, gpu ? gpu->device : -1, runs);
     if (!entry)
         return NULL;
     AUTO_OBJECT PyObject *earlier = launch->launcher->last;
@@ -283,11 +295,12 @@ static PyObject *carry_out(const Launch *launch, PyObject *positional, PyObject 
     return !runs || run(launch, entry, &arguments) ? TAKE(entry) : NULL;
 }
 
-/* An empty batch is no fault, and its arrays' types may be unlike any other batch's. */
+/* An empty batch is no fault, and its arrays' types may be unlike any other batch's. But rows may have a sum.
+ */
 static PyObject *call(PyObject *self, PyObject *positional, PyObject *named)
 {
     const Launch *launch = (const Launch *)self;
-    bool has_work = launch->launch.grid[0] || launch->launch.rows || launch->follows_lead;
+    bool has_work = launch->launch.grid[0] || launch->is_on_rows;
     AUTO_OBJECT PyObject *entry = has_work ? carry_out(launch, positional, named, true) : Py_NewRef(Py_None);
     return entry ? Py_NewRef(Py_None) : NULL;
 }
@@ -296,6 +309,31 @@ static PyObject *prepare(PyObject *self, PyObject *positional, PyObject *named)
 {
     AUTO_OBJECT PyObject *entry = carry_out((const Launch *)self, positional, named, false);
     return entry ? PyObject_GetAttrString(PyTuple_GetItem(entry, 1), "artifact") : NULL;
+}
+
+/* Of a CoopKernel's address, and a tuple of all the arguments. */
+static PyObject *rehearse(PyObject *self, PyObject *given)
+{
+    PyObject *address = NULL;
+    PyObject *objects = NULL;
+    AUTO_ARGUMENTS Arguments arguments = {0};
+    CoopLaunch launch;
+    if (!PyArg_ParseTuple(given, "OO!", &address, &PyTuple_Type, &objects) ||
+        !arguments_read(&arguments, objects) || !settle((const Launch *)self, &arguments, &launch))
+        return NULL;
+    if (!launch.rows && !launch.grid[0])
+        return Py_NewRef(Py_None);
+    CoopKernel *kernel = PyLong_AsVoidPtr(address);
+    CoopError *error = NULL;
+    double microseconds = 0;
+    PyThreadState *thread = PyEval_SaveThread();
+    bindings.rehearse(kernel, &launch, (const CoopArgument *)arguments.all.data, arguments.count,
+                      &microseconds, &error);
+    PyEval_RestoreThread(thread);
+    if (!error)
+        return PyFloat_FromDouble(microseconds);
+    raise_error(error);
+    return NULL;
 }
 
 static PyObject *new_launcher(PyTypeObject *type, PyObject *positional, PyObject *named)
@@ -367,6 +405,8 @@ bool launcher_add_types(PyObject *module)
     static PyMethodDef methods[] = {
         {"prepare", (PyCFunction)(void (*)(void))prepare, METH_VARARGS | METH_KEYWORDS,
          "Compiles or fetches what a launch on these arguments would run, and returns its Artifact."},
+        {"rehearse", rehearse, METH_VARARGS,
+         "The microseconds that a form takes, or None if there is no work."},
         {0},
     };
     static PyMethodDef launcher_methods[] = {

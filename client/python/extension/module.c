@@ -25,8 +25,9 @@ static PyObject *bind(PyObject *module, PyObject *arguments)
 {
     (void)module;
     Bindings *own = &bindings;
-    if (!PyArg_ParseTuple(arguments, "OO&O&O&O&", &own->hooks, read_address, &own->launch, read_address,
-                          &own->gpu_for, read_address, &own->kernel_param, read_address, &own->error_free))
+    if (!PyArg_ParseTuple(arguments, "OO&O&O&O&O&", &own->hooks, read_address, &own->launch, read_address,
+                          &own->rehearse, read_address, &own->gpu_for, read_address, &own->kernel_param,
+                          read_address, &own->error_free))
         return NULL;
     Py_INCREF(own->hooks);
     own->ways = PyObject_GetAttrString(own->hooks, "WAYS");
@@ -80,6 +81,30 @@ static PyObject *describe_rows(PyObject *module, PyObject *object)
                          (long long)rows_count_class(array));
 }
 
+/* A batch's size varies from launch to launch, so of the first extent only the power of two counts. */
+static PyObject *describe_sizes(PyObject *module, PyObject *objects)
+{
+    (void)module;
+    AUTO_ARGUMENTS Arguments arguments = {0};
+    if (!arguments_read(&arguments, objects))
+        return NULL;
+    const CoopArgument *all = (const CoopArgument *)arguments.all.data;
+    const CoopGpuInfo *gpu = NULL;
+    bindings.gpu_for(all, arguments.count, &gpu, NULL);
+    AUTO_BYTES CoopBytes sizes = {0};
+    for (const CoopArgument *each = all; each < all + arguments.count; each++) {
+        for (int axis = 0; each->kind >= COOP_ARGUMENT_ARRAY && axis < each->rank; axis++) {
+            int64_t extent = each->shape[axis];
+            extent = axis > 0 || extent <= 1 ? extent : 65 - __builtin_clzll((uint64_t)extent - 1);
+            coop_bytes_append(&sizes, &extent, sizeof extent);
+        }
+    }
+    return sizes.failed ? PyErr_NoMemory()
+                        : Py_BuildValue("iy#y#", gpu ? gpu->device : -1, coop_bytes_text(&sizes),
+                                        (Py_ssize_t)sizes.size, coop_bytes_text(&arguments.key),
+                                        (Py_ssize_t)arguments.key.size);
+}
+
 PyMODINIT_FUNC PyInit__extension(void);
 
 PyMODINIT_FUNC PyInit__extension(void)
@@ -89,6 +114,9 @@ PyMODINIT_FUNC PyInit__extension(void)
         {"describe", describe, METH_O,
          "An argument's kind, dtype, rank and layout, and whether it is read-only and aligned."},
         {"describe_rows", describe_rows, METH_O, "An array's coopclient._core.rows.fits.Rows, as a tuple."},
+        {"describe_sizes", describe_sizes, METH_O,
+         "Of a tuple of arguments: their GPU or -1, bytes for their extents, and bytes for their types "
+         "here."},
         {0},
     };
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_extension", .m_size = -1, .m_methods = methods};

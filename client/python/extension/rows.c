@@ -67,7 +67,8 @@ void rows_add_to_key(CoopBytes *key, const CoopArgument *array, const CoopArgume
         int64_t extent = array->shape[axis];
         int from_end = lead->rank - array->rank + axis;
         char likeness = (char)((extent == 1) | (axis < lead->rank && extent == lead->shape[axis]) << 1 |
-                               (from_end >= 0 && extent == lead->shape[from_end]) << 2);
+                               (from_end >= 0 && extent == lead->shape[from_end]) << 2 |
+                               (extent == (length_of(lead) + 1) / 2) << 3);
         coop_bytes_append(key, &likeness, 1);
     }
 }

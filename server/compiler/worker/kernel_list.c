@@ -21,7 +21,7 @@ typedef struct Agreement {
 
 typedef struct Kernel {
     PtxFunction code;
-    Agreement block, cluster, rows;
+    Agreement block, cluster, rows, sums;
     cJSON *params;
 } Kernel;
 
@@ -135,20 +135,29 @@ static int argument_behind(const PtxFunction *kernel, const char *call, int plac
     return operand ? ptx_parameter_behind(kernel, operand) : -1;
 }
 
-/* `code` is the kernel's own, or that of a function which it calls at `call`. */
+/* Sets `flag` on each parameter that a mark names. `code` is the kernel's own, or that of a function which it
+ * calls at `call`. */
+static void flag_params(Listing *listing, Kernel *kernel, const PtxFunction *code, const char *call,
+                        const char *mark, const char *flag)
+{
+    for (const char *next = code->body; (next = ptx_after(next, code->end, mark));) {
+        int place = ptx_parameter_behind(code, next);
+        if (call && place >= 0)
+            place = argument_behind(&kernel->code, call, place);
+        cJSON *param = cJSON_GetArrayItem(kernel->params, place);
+        if (cJSON_IsTrue(coop_json_member(param, "written")) && !coop_json_member(param, flag))
+            coop_json_bool(&listing->json, param, flag, true);
+    }
+}
+
 static void read_marks(Listing *listing, Kernel *kernel, const PtxFunction *code, const char *call)
 {
     agree(&kernel->block, code, PTX_BLOCK_MARK);
     agree(&kernel->cluster, code, PTX_CLUSTER_MARK);
     agree(&kernel->rows, code, PTX_ROWS_MARK);
-    for (const char *next = code->body; (next = ptx_after(next, code->end, PTX_STATE_MARK));) {
-        int place = ptx_parameter_behind(code, next);
-        if (call && place >= 0)
-            place = argument_behind(&kernel->code, call, place);
-        cJSON *param = cJSON_GetArrayItem(kernel->params, place);
-        if (cJSON_IsTrue(coop_json_member(param, "written")) && !coop_json_member(param, "state"))
-            coop_json_bool(&listing->json, param, "state", true);
-    }
+    agree(&kernel->sums, code, PTX_SUMS_MARK);
+    flag_params(listing, kernel, code, call, PTX_STATE_MARK, "state");
+    flag_params(listing, kernel, code, call, PTX_WORKSPACE_MARK, "workspace");
 }
 
 static void read_calls(Listing *listing, Kernel *kernel)
@@ -208,6 +217,10 @@ static void add_kernel(Listing *listing, cJSON *list, const PtxFunction *code, c
     if (kernel.rows.shape.x && !kernel.rows.is_broken) {
         coop_json_number(json, object, "rows_per_block", (double)kernel.rows.shape.x);
         coop_json_number(json, object, "dynamic_shared_bytes", (double)kernel.rows.shape.y);
+    }
+    if (kernel.sums.shape.x) {
+        coop_json_number(json, object, "workspace_bytes", (double)kernel.sums.shape.x);
+        coop_json_number(json, object, "zeroed_bytes", (double)kernel.sums.shape.y);
     }
     add_usage(json, object, listing->sources->cubin, symbol);
 }

@@ -7,6 +7,8 @@
 #define PTX_BLOCK_MARK "// coopd block "
 #define PTX_CLUSTER_MARK "// coopd cluster "
 #define PTX_ROWS_MARK "// coopd rows " /* the rows of a block, and its dynamic shared bytes */
+#define PTX_SUMS_MARK "// coopd sums " /* a block's bytes of workspace, and how many of those are zeroed */
+#define PTX_WORKSPACE_MARK "// coopd workspace "
 #define PTX_STATE_MARK "// coopd state "
 
 /* It points into the PTX. */

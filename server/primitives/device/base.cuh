@@ -59,6 +59,13 @@ constexpr int architecture = __CUDA_ARCH__ / 10;
 constexpr int architecture = 0; // nvcc's pass for the host
 #endif
 
+// Some instructions exist only for a target with a suffix, such as sm_100a or sm_120f. It is 0 for any other.
+#ifdef __CUDA_ARCH_FAMILY_SPECIFIC__
+constexpr int family = __CUDA_ARCH_FAMILY_SPECIFIC__ / 10;
+#else
+constexpr int family = 0;
+#endif
+
 template <class To, class From>
 COOP_FUNCTION To bit_cast(const From &from)
 {

@@ -17,7 +17,7 @@ static const Option algorithm = {
 
 static const Option memory_dtype = {"memory_dtype", OPTION_DTYPE,
                                     "The type in memory, if it is not the items'. It converts as in C.",
-                                    .own_only = true, .dtypes = KINDS_NUMERIC | KIND_FLOAT8};
+                                    .own_only = true, .dtypes = KINDS_IN_MEMORY};
 
 static const Option addressing = {
     "addressing",
@@ -73,13 +73,31 @@ static const DeviceCode *store_variant(const Primitive *primitive)
     return converts(primitive) ? &converted : NULL;
 }
 
+/* A thread must have both items of each byte. */
+static bool check_pairs(const Primitive *primitive, CoopProblem *problem)
+{
+    if (primitive->shape.items_per_thread % 2)
+        return primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "items_per_thread",
+                                "must be even for float4, which has two items to a byte; got %u",
+                                primitive->shape.items_per_thread);
+    if (primitive_chose(primitive, "algorithm", "striped"))
+        return primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "algorithm",
+                                "striped would give a byte of float4 to two threads; use blocked items");
+    return !primitive_with(primitive, "stride") ||
+           primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "with",
+                            "float4 has two items to a byte, so it takes no stride");
+}
+
 static bool check(const Primitive *primitive, CoopProblem *problem)
 {
-    if (primitive->shape.aligned &&
-        primitive_tile(primitive) * primitive_memory_dtype(primitive).size % 16 != 0)
+    bool in_pairs = primitive_memory_dtype(primitive).kind == KIND_FLOAT4;
+    unsigned elements = primitive_tile(primitive) / (in_pairs ? 2 : 1);
+    if (in_pairs && !check_pairs(primitive, problem))
+        return false;
+    if (primitive->shape.aligned && elements * primitive_memory_dtype(primitive).size % 16 != 0)
         return primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "aligned",
-                                "a tile of %u items of %u bytes is not whole vectors of 16",
-                                primitive_tile(primitive), primitive_memory_dtype(primitive).size);
+                                "a tile of %u items of %u bytes is not whole vectors of 16", elements,
+                                primitive_memory_dtype(primitive).size);
     if (!converts(primitive) || primitive->shape.dtype.kind != KIND_OPAQUE)
         return true;
     return primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, "memory_dtype",

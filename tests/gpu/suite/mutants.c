@@ -147,8 +147,6 @@ static const Mutant mutants[] = {
      "store dtype=float32 memory_dtype=int8 items_per_thread=16"},
     {"a double is rounded twice", "| (widen(cut) != value)", "", NULL,
      "store block_dim=256 dtype=float64 memory_dtype=float16 items_per_thread=16"},
-    {"a float8's ties are not to even", "(normal >> dropped & 1)", "1", NULL,
-     "store block_dim=256 dtype=float32 memory_dtype=float8_e4m3fn items_per_thread=16"},
     {"vectors ignore the stride", "X::in_vectors && stride == 1", "X::in_vectors", NULL,
      "load items_per_thread=4 stride"},
     {"a group's own pointer is moved on", "O::addressing == Addressing::block", "true", NULL,

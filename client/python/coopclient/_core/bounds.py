@@ -24,6 +24,7 @@ class Bounds:
     launch: Launch
     items: int
     follows: bool
+    per_element: int = 1  # items
 
     @property
     def tile(self) -> int:
@@ -41,7 +42,7 @@ class Bounds:
             return True
         return (
             offset + self.items * self.launch.threads(ThreadGroup("block") if self.follows else self.group)
-            > length
+            > length * self.per_element
         )
 
     def hold(self, code: Code, values: dict[str, Value], clips: bool) -> None:
@@ -49,6 +50,8 @@ class Bounds:
         if not self.may_end_inside(values):
             return
         length, offset = Integer(code, code.length(values[self.name])), code.integer(values.get("offset", 0))
+        if self.per_element > 1:
+            length *= self.per_element
         room = length - offset
         if "stride" in values:
             room = _items_ahead(length, offset, code.integer(values["stride"]))

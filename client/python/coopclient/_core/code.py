@@ -148,7 +148,7 @@ class Code(ABC):
 
     @abstractmethod
     def define(self, symbol: str, pointers: int, body: Callable[["Code", list[Pointer]], None]) -> None:
-        """An `extern "C" void` function, unless there is one of that name."""
+        """An `extern "C" void` function, unless it has a body already. A call may have been written before."""
 
     @abstractmethod
     def invoke(self, use: Any, arguments: list[Value], captured: list[Value]) -> Value:
@@ -164,6 +164,9 @@ class Code(ABC):
     def later(self, write: Callable[[], None]) -> None:
         """For what stands here, but depends on a row's layout, which a tracing compiler learns later."""
         write()
+
+    def loop_may_start(self) -> None:  # noqa: B027
+        """A tracing compiler learns only later whether the rest of the kernel runs for several rows."""
 
     def copy(self, to: Pointer, source: Pointer, dtype: Dtype, count: int = 1) -> None:
         word = min(dtype.alignment, 8)

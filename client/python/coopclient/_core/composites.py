@@ -24,7 +24,7 @@ def plan_collective(
 ) -> Step:
     family, given = collective.family, dict(arguments)
     options = {**spellings.DEFAULTS.get(family.op, {}), **constants, **collective.variant.fixed}
-    for name in options.keys() & spellings.ONLY_ON_ROWS:
+    if (name := spellings.ONLY_ON_ROWS.get(family.op)) in options:
         raise Misuse(f"{name} applies only on a row")
     spellings.respell(family.op, options, given)
     if collective.name == "scan":

@@ -12,7 +12,7 @@ from .catalogue import FAMILIES
 from .code import Code, Integer, UserFunction
 from .contents import GIVEN, require_whole
 from .steps import Launch, Step, Use
-from .values import BOOL, INT64, NUMBERS, UINT8, Dtype, Memory, Misuse, Value
+from .values import FLOAT4, BOOL, INT64, NUMBERS, UINT8, Dtype, Memory, Misuse, Value
 
 
 class DeclaredCall(Step):
@@ -37,8 +37,11 @@ class DeclaredCall(Step):
         follows = self._request.get("addressing") == "block" and threads < launch.threads(
             ThreadGroup("block")
         )
+        per_element = 2 if self._request.get("memory_dtype") == FLOAT4.name else 1
         self._bounds = [
-            Bounds(slot.name, self.group, launch, items, follows) for slot in slots if slot.role == "memory"
+            Bounds(slot.name, self.group, launch, items, follows, per_element)
+            for slot in slots
+            if slot.role == "memory"
         ]
         self.updates = {slot.name: GIVEN for slot in slots if slot.role == "output"}
         self._must_be_whole = [

@@ -7,7 +7,7 @@ from typing import Any
 
 from .code import Code, Pointer
 from .promotion import COMPARISONS, computed_in, fits, limits
-from .values import BOOL, FLOAT32, INT32, NUMBERS, Dtype, Misuse, Value
+from .values import BOOL, FLOAT32, INT32, NUMBERS, ONLY_IN_MEMORY, Dtype, Misuse, Value
 
 Request = dict[str, Any]
 
@@ -70,7 +70,7 @@ class Operation:
         )
         self.wanted = [common] * len(numbers)
         self.dtype = dtype or (BOOL if function in COMPARISONS else common)
-        if self.dtype.name not in NUMBERS or self.dtype.name.startswith("float8"):
+        if self.dtype.name not in NUMBERS or self.dtype.name in ONLY_IN_MEMORY:
             raise Misuse(f"items cannot be {self.dtype}; a store converts to its array's dtype")
         if function == "where":
             computed_in(function, operands[:1])

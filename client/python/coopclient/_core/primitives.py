@@ -16,7 +16,7 @@ from .folds import identity, widened
 from .functions import accumulated
 from .steps import Launch, Step, Use
 from .tiles import Tile
-from .values import BOOL, INT64, NUMBERS, UINT8, Dtype, Items, Memory, Misuse, Type, Value, converts
+from .values import FLOAT4, BOOL, INT64, NUMBERS, UINT8, Dtype, Items, Memory, Misuse, Type, Value, converts
 
 
 def _option(option: Option, given: Any, launch: Launch) -> Any:
@@ -129,10 +129,14 @@ class OpCall(Step):
         arrays = [
             self._given[name].type for name, each in self._family.params.items() if each.role == "memory"
         ]
+        stored = self._chosen.get("memory_dtype")
         return self._chosen.get("algorithm", "direct") == "direct" and any(
             isinstance(each, Memory)
             and each.is_aligned
-            and self._chosen["items_per_thread"] * each.dtype.size % 16 == 0
+            and self._chosen["items_per_thread"]
+            * each.dtype.size
+            % (32 if FLOAT4 in (each.dtype, stored) else 16)
+            == 0
             for each in arrays
         )
 
@@ -212,7 +216,8 @@ class OpCall(Step):
                 'has its own row, or addressing="block" if their tiles follow each other in this one'
             )
         follows = has_siblings and self._chosen.get("addressing") != "group"
-        self._bounds = Bounds(param.name, self.group, self._launch, self._chosen["items_per_thread"], follows)
+        count, per_element = self._chosen["items_per_thread"], 2 if stored == FLOAT4 else 1
+        self._bounds = Bounds(param.name, self.group, self._launch, count, follows, per_element)
         self._clips = not is_stated and (param.direction == "out" or "oob_default" in self._given)
         if "oob_default" in self._given and self._clips and not getattr(array.type, "has_length", True):
             raise Misuse("a pointer has no end for oob_default; pass valid_items, or give it a tensor")

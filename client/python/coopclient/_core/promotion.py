@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from .values import BOOL, FLOAT32, FLOAT64, INT32, NUMBERS, Dtype, Misuse, Value
+from .values import BOOL, FLOAT32, FLOAT64, INT32, NUMBERS, ONLY_IN_MEMORY, Dtype, Misuse, Value
 
 COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
 OF_FLOATS = ("exp", "log", "sqrt", "rsqrt", "tanh")
 
 
 def as_loaded(dtype: Dtype) -> Dtype:
-    """Halves and float8 are only for memory."""
+    """Halves and narrower floats are only for memory."""
     return FLOAT32 if dtype.kind == FLOAT32.kind and dtype.size < 4 else NUMBERS.get(dtype.name, dtype)
 
 
@@ -30,7 +30,7 @@ def promoted(operands: Sequence[Value]) -> Dtype:
         raise Misuse(f"it takes numbers, but is given {', '.join(str(each.type) for each in operands)}")
     found = None
     for each in (each for each in operands if not each.is_weak):
-        dtype = FLOAT32 if each.dtype.name.startswith("float8") else NUMBERS[each.dtype.name]
+        dtype = FLOAT32 if each.dtype.name in ONLY_IN_MEMORY else NUMBERS[each.dtype.name]
         found = _of_two(found or dtype, dtype)
     kind = max((each.dtype.kind or 0 for each in operands if each.is_weak), default=0)
     if found and kind <= (found.kind or 0):

@@ -68,7 +68,7 @@ _PREFIX = {
     "prefix_op": Extra("function", "Gives what stands in front of the tile, from the tile's aggregate."),
     "prefix_state": Extra("output", "The first argument of a prefix_op that has state.", positional=True),
 }
-ONLY_ON_ROWS = {"per_row", "commutative"}
+ONLY_ON_ROWS = {"load": "per_row", "reduce": "commutative", "store": "operator"}
 EXTRAS = {
     "load": {
         "items": Extra("output", "This thread's items; by default new ones.", positional=True),
@@ -79,6 +79,7 @@ EXTRAS = {
             "boolean", "On a row: whether the source has one value a row; by default its shape tells."
         ),
     },
+    "store": {"operator": Extra("choice", "On a row: sum, to store the sum over all rows.")},
     "reduce": {
         "commutative": Extra("boolean", "On a row: whether your operator may meet the items in any order.")
     },

@@ -7,11 +7,12 @@ from typing import Any
 
 # Each kind of number holds those before it.
 _KINDS = (("bool",), ("int", "uint"), ("float", "bfloat"), ("complex",))
+ONLY_IN_MEMORY = ("float8_e4m3fn", "float8_e5m2", "float8_e8m0fnu", "float4_e2m1fn_x2")
 _SIZES = {
     "bool": 1,
     **{f"{sign}int{8 * size}": size for sign in ("", "u") for size in (1, 2, 4, 8)},
-    **{"float8_e4m3fn": 1, "float8_e5m2": 1, "float16": 2, "bfloat16": 2, "float32": 4, "float64": 8},
-    **{"complex64": 8, "complex128": 16},
+    **dict.fromkeys(ONLY_IN_MEMORY, 1),
+    **{"float16": 2, "bfloat16": 2, "float32": 4, "float64": 8, "complex64": 8, "complex128": 16},
 }
 
 
@@ -60,6 +61,7 @@ NUMBERS = {
 }
 BOOL, INT32, INT64, UINT8 = (NUMBERS[name] for name in ("bool", "int32", "int64", "uint8"))
 FLOAT32, FLOAT64 = NUMBERS["float32"], NUMBERS["float64"]
+FLOAT4 = NUMBERS["float4_e2m1fn_x2"]  # two items to an element
 
 
 def round_up(size: int, alignment: int) -> int:
@@ -137,9 +139,10 @@ class Row:
     """An item for each column of a row. A kernel holds only the number of the call that made it."""
 
     dtype: Dtype
+    k: int = 0  # its length, if it is not the kernel's own row but one that topk gave
 
     def __str__(self) -> str:
-        return f"a row of {self.dtype}"
+        return f"a row of {self.k} {self.dtype}" if self.k else f"a row of {self.dtype}"
 
 
 # A string names a type that coop has no use for.

@@ -51,6 +51,9 @@ class CuteCode(MlirCode):
     def later(self, write: Callable[[], None]) -> None:
         self._kernel.rows.later.append((self.llvm.mlir_undef(self.i64), write))
 
+    def loop_may_start(self) -> None:
+        self._kernel.rows.loop_start = self.llvm.mlir_undef(self.i64)
+
     def length(self, array: Value) -> Any:
         if isinstance(array.type, Items):
             return self.constant(array.count)

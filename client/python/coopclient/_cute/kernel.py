@@ -235,6 +235,9 @@ class Kernel:
             if sizes := manifest["launch"][shape]:
                 self.operation.attributes[f"nvvm.{name}"] = ir.DenseI32ArrayAttr.get(sizes)
         launch: Mapping[str, Any] = manifest["launch"]
+        if "resident_blocks" in launch:
+            i32 = ir.IntegerType.get_signless(32)
+            self.operation.attributes["nvvm.minctasm"] = ir.IntegerAttr.get(i32, launch["resident_blocks"])
         return launch
 
     def finish(self) -> None:

@@ -12,11 +12,12 @@ _SPELLINGS = {
     "bfloat16": "BFloat16",
     "float8_e4m3fn": "Float8E4M3FN",
     "float8_e5m2": "Float8E5M2",
+    "float8_e8m0fnu": "Float8E8M0FNU",
 }
 _CLASSES = {
     name: getattr(cutlass, _SPELLINGS.get(name, name.capitalize()))
     for name in NUMBERS
-    if not name.startswith("complex")
+    if not name.startswith(("complex", "float4"))
 }
 _DTYPES = {kind: NUMBERS[name] for name, kind in _CLASSES.items()}
 

@@ -13,7 +13,7 @@ from .._core.steps import Launch, Step
 from .._core.values import Dtype, Misuse, Type, Value
 from .._descriptors import RowGroup
 from . import numbers
-from .arguments import user_function
+from .arguments import constant, user_function
 from .faults import called, returned
 from .fragment import Fragment
 from .kernel import Kernel
@@ -92,6 +92,18 @@ class RowCalls:
             given, wanted = {"items": value_of(items)}, _dtype(dtype)
             return self._write_on_row(
                 lambda _: plan.plan_logsumexp(self.kernel.rows.kernel, given, wanted), given, origin
+            )
+
+    def topk(self, group: Any, items: Any, options: Mapping[str, Any]) -> Any:
+        with called("coop.topk") as origin:
+            if not isinstance(group, RowGroup):
+                raise Misuse("it runs only on a row, from coop.this_row; a tile has coop.topk_max_pairs")
+            given, constants = (
+                {"items": value_of(items)},
+                {name: constant(name, each) for name, each in options.items()},
+            )
+            return self._write_on_row(
+                lambda _: plan.plan_topk(self.kernel.rows.kernel, given, constants), given, origin
             )
 
     def _on_operands(

@@ -14,6 +14,7 @@ from .._core.rows.kernel import Array, RowKernel, RowStep, Source
 from .._core.rows.passes import CARRIED
 from .._core.values import Misuse, Row, Value
 from .regions import Names, around, is_inside, is_loop, last_operation, plain
+from .row_loop import loop_over_rows
 
 
 class _Dynamic:
@@ -23,6 +24,11 @@ class _Dynamic:
 
     def __eq__(self, other: object) -> bool:
         return other is self or isinstance(other, _Dynamic) or other != 1
+
+    def __add__(self, _: int) -> "_Dynamic":
+        return self
+
+    __floordiv__ = __add__
 
     def __repr__(self) -> str:
         return "?"
@@ -60,6 +66,7 @@ class TracedRows:
         self.later: list[tuple[Any, Callable[[], None]]] = []  # as `Code.later`, each with its place
         self.tensor: Any = None  # that this_row was given
         self.lead: Rows | None = None
+        self.loop_start: Any = None  # a value that is made where the work on one row begins
         self._names, self._longest = names, longest
         self._made: dict[Any, Source] = {}
         self._uses: list[tuple[RowStep, str, Any, Any]] = []
@@ -70,7 +77,10 @@ class TracedRows:
         if self.lead is None:
             self.tensor, self.lead = tensor, rows_of(tensor, self._longest)
             return Array(tensor, fit_of(self.lead, self.lead))
-        return Array(tensor, fit_of(rows_of(tensor), self.lead))
+        rows = rows_of(tensor)
+        return Array(
+            tensor, fit_of(rows, self.lead), shape=rows.shape, identity=self._names.only_root(plain(tensor))
+        )
 
     def add(self, step: RowStep, given: Mapping[str, Value], origin: Origin) -> None:
         self.kernel.add(step, origin)
@@ -113,3 +123,5 @@ class TracedRows:
                 write()
         with ir.InsertionPoint(last_operation(entry)):
             self.kernel.close(code)
+        if self.kernel.start.sums.all:
+            loop_over_rows(code, entry, self.kernel, self.loop_start.owner)

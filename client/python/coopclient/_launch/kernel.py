@@ -28,7 +28,7 @@ KERNELS: "weakref.WeakValueDictionary[str, Launchable]" = weakref.WeakValueDicti
 @functools.cache
 def extension() -> Any:
     """The wheel's, or the one that was built with the library."""
-    functions = ("coop_launch", "coop_gpu_for", "coop_kernel_param", "coop_error_free")
+    functions = ("coop_launch", "coop_rehearse", "coop_gpu_for", "coop_kernel_param", "coop_error_free")
     addresses = [ctypes.cast(getattr(_library.library(), name), ctypes.c_void_p).value for name in functions]
     places = [folder / _FILE for folder in (_library.BUNDLED / "lib", _library.path().parent)]
     path = next((place for place in places if place.exists()), None)
@@ -127,12 +127,17 @@ class Launchable(ABC):
     def _form(self, device: int, block: Shape, cluster: Shape | None, arguments: tuple[Any, ...]) -> Form:
         """Under the lock. `device` is -1 without a GPU."""
 
+    def _tuned(self, form: Form, device: int, arguments: tuple[Any, ...], launch: Any) -> tuple[Form, bool]:
+        """The form to run in its place, and whether that is final. `launch` is None if nothing is to run."""
+        return form, True
+
     def _entry(
-        self, device: int, block: Shape, cluster: Shape, arguments: tuple[Any, ...]
-    ) -> tuple[Any, Form, Any]:
+        self, device: int, block: Shape, cluster: Shape, arguments: tuple[Any, ...], launch: Any
+    ) -> tuple[Any, Form, Any, bool]:
         with self._lock:
             form = self._form(device, block, cluster if cluster[0] else None, arguments)
-            return form.address, form, form.ready_on(device) if device >= 0 else None
+            form, is_final = self._tuned(form, device, arguments, launch)
+            return form.address, form, form.ready_on(device) if device >= 0 else None, is_final
 
     def _bind(self, positional: tuple[Any, ...], named: dict[str, Any] | None) -> tuple[Any, ...]:
         """All arguments, in their order."""

@@ -17,6 +17,8 @@ _OTHER_NAMES = {
     **dict.fromkeys(("__nv_fp8_e4m3", "fp8_e4m3", "f8E4M3FN"), "float8_e4m3fn"),
     **dict.fromkeys(("__nv_fp8_e5m2", "fp8_e5m2", "f8E5M2"), "float8_e5m2"),
 }
+# Neither compiler has them, and only coop's loads and stores look inside.
+_AS_BYTES = ("float8_e8m0fnu", "float4_e2m1fn_x2")
 
 
 @dataclass
@@ -26,6 +28,7 @@ class Needs:
     threads: int | None = None
     max_registers: int | None = None
     cluster: Shape | None = None
+    resident: int | None = None  # blocks, on one multiprocessor
     link: list[Any] = field(default_factory=list)
 
 
@@ -47,6 +50,7 @@ class Backend(ABC):
     """One compiler. Each has its own copy of Numba's front end, under `package`."""
 
     compiles_extended_types: bool  # or those that the arguments had before a kernel's `extensions`
+    spare_part: int  # of those in which an array is passed: one that nothing on a GPU reads
 
     def __init__(self, package: str, cuda: Any) -> None:
         def module(name: str) -> Any:
@@ -193,6 +197,8 @@ class Backend(ABC):
         if given.fields:
             members = [self.numba_type(member) for _, member in given.fields]
             return self.types.BaseTuple.from_types(members, None if given.native is tuple else given.native)
+        if given.name in _AS_BYTES:
+            return self.types.Integer(given.name, bitwidth=8, signed=False)
         if given.name.startswith("float8") and not given.spelling:
             return self.float8_type(given.name)
         return given.native or given.spelling or getattr(self.types, given.name.replace("bool", "boolean"))

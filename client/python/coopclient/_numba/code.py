@@ -34,6 +34,10 @@ class NumbaCode(Code):
     def size(self, array: Value) -> Any: ...
 
     @abstractmethod
+    def workspace(self, array: Value) -> Pointer:
+        """From the `spare_part` of an array that is an argument."""
+
+    @abstractmethod
     def global_address(self, symbol: str) -> Any:
         """Of 64 bits that begin as 0, which the module gains if it lacks them."""
 

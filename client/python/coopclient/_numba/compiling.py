@@ -86,12 +86,30 @@ def _compile(
     return dispatcher, overload, kinds
 
 
+def _launch_of(special: Specialisation) -> dict[str, Any]:
+    return special.bundle.manifest.get("launch", {}) if special.bundle else {}
+
+
+def _demands(backend: Backend, special: Specialisation, kinds: tuple[Any, ...]) -> dict[int, dict[str, Any]]:
+    """What a kernel on rows adds to some of its params, by their positions."""
+    found: dict[int, dict[str, Any]] = {place: {"extents": each} for place, each in special.extents.items()}
+    if special.lead is not None and "workspace_bytes" in _launch_of(special):
+        parts = backend.passing(kinds[special.lead])["passed_as"]
+        parts[backend.spare_part] = "workspace"
+        found.setdefault(special.lead, {})["passed_as"] = parts
+    return found
+
+
 def compile_form(backend: Backend, definition: Definition, wanted: Wanted) -> Compiled | Needed:
     weak = frozenset(
         place for place, sort in enumerate(wanted.sorts) if sort.kind in (bool, int, float, complex)
     )
     special = Specialisation(
-        wanted.block, wanted.cluster, dict(wanted.constants), weak, definition.row_layout
+        wanted.block,
+        wanted.cluster,
+        dict(wanted.constants),
+        weak,
+        dict(wanted.row_layout) or definition.row_layout,
     )
     try:
         dispatcher, overload, kinds = _compile(backend, definition, wanted, special)
@@ -107,9 +125,18 @@ def compile_form(backend: Backend, definition: Definition, wanted: Wanted) -> Co
         "name": function.__name__,
         "symbol": binary.symbol,
         "params": parameters.describe_params(
-            backend, [*inspect.signature(function).parameters], kinds, effects or Effects({()})
+            backend,
+            [*inspect.signature(function).parameters],
+            kinds,
+            effects or Effects({()}),
+            _demands(backend, special, kinds),
         ),
         "block_dim": special.block,
+        **{
+            name: size
+            for name, size in _launch_of(special).items()
+            if name in ("workspace_bytes", "zeroed_bytes")
+        },
         "rows_per_block": special.rows_per_block,
         "cluster_dim": special.cluster,
         "dynamic_shared_bytes": special.shared,
@@ -121,6 +148,7 @@ def compile_form(backend: Backend, definition: Definition, wanted: Wanted) -> Co
     manifest |= {"cooperative": binary.is_cooperative, "kernels": [kernel], "requests": requests}
     if special.rows_per_block and special.bundle:
         manifest |= {name: special.bundle.manifest[name] for name in ("launch", "row_layout")}
+        manifest["row_rivals"] = special.bundle.manifest.get("row_rivals", [])
     artifact = Artifact(
         binary.cubin,
         json.loads(_request.encode(manifest)),

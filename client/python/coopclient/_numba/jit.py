@@ -18,7 +18,7 @@ from .._frontends import MODULES, adapter, canonical_name
 from .._launch import driver
 from .._launch.code import Form
 from .._launch.kernel import Launch, Launchable
-from . import records
+from . import records, tuning
 from .reflection import named_values
 from .shapes import Shapes
 from .sorts import Extended, sort_of
@@ -54,12 +54,16 @@ def jit(
     compiler: str | None = None,
     cache: bool = False,
     row_layout: Mapping[str, Any] | None = None,
+    tune: bool = False,
     **options: Any,
 ) -> Any:
     """Takes the options of `cuda.jit`. The `compiler` is by default the one imported.
 
-    `row_layout` is the protocol's, and replaces the layout that coopd would choose for a kernel on rows.
+    `row_layout` is the protocol's, and replaces the layout that coopd would choose for a kernel on rows. With
+    `tune`, the first launch of each form races a few layouts, and coopd keeps the winner as with `cache`.
     """
+    if tune and row_layout:
+        raise RequestError("tune=True chooses the row_layout; give only one of them", "bad_argument")
 
     def decorate(function: FunctionType, signatures: Any = None) -> Any:
         name = canonical_name(compiler or _compiler_of(function))
@@ -72,9 +76,12 @@ def jit(
         if _MODULES[name] in sys.modules or not _is_installed(name):
             adapter(name).BACKEND.cuda.jit(lambda: None, **options)
         listed = signatures if isinstance(signatures, list) else [] if signatures is None else [signatures]
-        kind = _ExtendedKernel if options.get("extensions") else Kernel
+        if tune and options.get("extensions"):
+            raise RequestError("a kernel with extensions cannot be tuned", "bad_argument")
+        kind = _TunedKernel if tune else _ExtendedKernel if options.get("extensions") else Kernel
         return kind(
-            Definition(function, name, listed, options, dict(row_layout) if row_layout else None), cache
+            Definition(function, name, listed, options, dict(row_layout) if row_layout else None),
+            cache or tune,
         )
 
     if inspect.isfunction(function_or_signature):
@@ -163,12 +170,14 @@ class Kernel(Launchable):
         bound.apply_defaults()
         return tuple(bound.arguments.values())
 
-    def _form(self, device: int, block: Shape, cluster: Shape | None, arguments: tuple[Any, ...]) -> Form:
+    @staticmethod
+    def _arch_of(device: int) -> str:
         with driver.on_device(device):
             gpu = current_gpu()
-        wanted = Wanted(
-            gpu.arch.decode() if gpu else current_arch(), block, cluster, tuple(map(sort_of, arguments))
-        )
+        return str(gpu.arch.decode()) if gpu else current_arch()
+
+    def _form(self, device: int, block: Shape, cluster: Shape | None, arguments: tuple[Any, ...]) -> Form:
+        wanted = Wanted(self._arch_of(device), block, cluster, tuple(map(sort_of, arguments)))
         # Another process knows no constants yet, so a stored form must be found from none.
         needed = Needed(frozenset()) if self._is_cached else self._needed
         while True:
@@ -199,6 +208,56 @@ class Kernel(Launchable):
 
         with driver.on_device(device):
             return compile_form(backend, self._definition, wanted)
+
+
+class _TunedKernel(Kernel):
+    """Each form that coopd would choose races the layouts next to its own."""
+
+    def __init__(self, definition: Definition, cache: bool) -> None:
+        super().__init__(definition, cache)
+        self._winners: dict[tuple[Form, int], Form] = {}
+
+    def __getitem__(self, settings: tuple[Any, ...]) -> Launch:
+        raise RequestError(
+            f"{self._name}: tune=True is for a kernel on rows; on tiles, use coop.autotune", "bad_argument"
+        )
+
+    def _tuned(self, form: Form, device: int, arguments: tuple[Any, ...], launch: Any) -> tuple[Form, bool]:
+        try:
+            if (form, device) not in self._winners:
+                self._winners[form, device] = self._find_winner(form, device, arguments, launch)
+        except tuning.NotNow:
+            return form, False
+        return self._winners[form, device], True
+
+    def _find_winner(self, form: Form, device: int, arguments: tuple[Any, ...], launch: Any) -> Form:
+        own, layouts = self._origins[form][0], form.artifact.manifest["row_rivals"]
+        wanted = [own, *(replace(own, row_layout=tuple(each.items())) for each in layouts)]
+        compiled = {0: form}
+
+        def time(place: int) -> float:
+            if place:
+                compiled[place] = self._compile(wanted[place], device)
+            return tuning.rehearse(launch, compiled[place], arguments)
+
+        def obtain(place: int) -> Any:
+            return records.obtain(
+                self._definition,
+                wanted[place],
+                lambda: compiled.get(place) or self._compile(wanted[place], device),
+            )
+
+        def run() -> dict[str, Any]:
+            if launch is None:
+                raise tuning.NotNow
+            result = tuning.race(len(wanted), time)
+            obtain(result["ranking"][0])  # so that whoever waits for the ranking finds its code
+            return result
+
+        best = (tuning.ranking(self._definition, own, device, layouts, run) or [0])[0]
+        winner: Form = compiled.get(best) or obtain(best)
+        self._origins.setdefault(winner, (wanted[best], device))
+        return winner
 
 
 @functools.cache

@@ -30,6 +30,7 @@ from .writer import write, write_template, writer_type
 
 class _NumbaCuda(Backend):
     compiles_extended_types = False
+    spare_part = 1  # its parent object
 
     def compute_capability(self, state: Any) -> tuple[int, int]:
         major, minor = state.flags.compute_capability[:2]

@@ -31,7 +31,7 @@ class LlvmCode(NumbaCode):
         for item in needs.link:
             self._context.active_code_library.add_linking_file(item)
         # With a cluster's shape in the kernel itself, an ordinary launch forms clusters.
-        notes = {"maxntidx": needs.threads} | dict(
+        notes = {"maxntidx": needs.threads, "minctasm": needs.threads and needs.resident} | dict(
             zip(("cluster_dim_x", "cluster_dim_y", "cluster_dim_z"), needs.cluster or (), strict=False)
         )
         for name, number in notes.items():
@@ -75,6 +75,9 @@ class LlvmCode(NumbaCode):
 
     def address(self, array: Value) -> Pointer:
         return self._pointer_to(self._array(array).data, _BYTE)
+
+    def workspace(self, array: Value) -> Pointer:
+        return self._pointer_to(self._array(array).parent, _BYTE)
 
     def stride(self, array: Value, axis: int | None = None) -> Any:
         return self._builder.extract_value(self._array(array).strides, axis or 0)
@@ -165,11 +168,10 @@ class LlvmCode(NumbaCode):
         self._call(symbol, ir.VoidType(), operands)
 
     def define(self, symbol: str, pointers: int, body: Callable[[Code, list[Pointer]], None]) -> None:
-        if symbol in self._module.globals:
+        kind = ir.FunctionType(ir.VoidType(), [_BYTE.as_pointer()] * pointers)
+        function = cgutils.get_or_insert_function(self._module, kind, symbol)
+        if not function.is_declaration:
             return
-        function = ir.Function(
-            self._module, ir.FunctionType(ir.VoidType(), [_BYTE.as_pointer()] * pointers), symbol
-        )
         builder = ir.IRBuilder(function.append_basic_block())
         body(LlvmCode(self._context, builder, self.writer), list(function.args))
         builder.ret_void()

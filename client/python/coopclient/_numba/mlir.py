@@ -22,6 +22,7 @@ from .writer import write, write_template, writer_type
 
 class _NumbaCudaMlir(Backend):
     compiles_extended_types = True
+    spare_part = 0  # its allocation, for freeing it
 
     def compute_capability(self, state: Any) -> tuple[int, int]:
         major, minor = parse_compute_capability(state.metadata["targetoptions"]["chip"])
@@ -60,7 +61,7 @@ class _NumbaCudaMlir(Backend):
             and not options.get("max_registers")
             and not options.get("launch_bounds")
         ):
-            options["launch_bounds"] = needs.threads
+            options["launch_bounds"] = (needs.threads, needs.resident) if needs.resident else needs.threads
         options["max_registers"] = options.get("max_registers") or needs.max_registers
 
     def typing_context(self) -> Any:

@@ -79,6 +79,9 @@ class NumbaMlirCode(MlirCode, NumbaCode):
             array.held, unit_bytes=ArrayStorageLayout(self.numba_type(array)).unit_bytes
         )
 
+    def workspace(self, array: Value) -> Pointer:
+        return self.llvm.extractvalue(self.pointer, self._descriptor(array.held), [0])
+
     def stride(self, array: Value, axis: int | None = None) -> Any:
         units = self.llvm.extractvalue(self.i64, self._descriptor(array.held), [4, axis or 0])
         return self.arithmetic(

@@ -98,7 +98,7 @@ def name_of(definition: Definition, wanted: Wanted) -> tuple[str, Fingerprint]:
         wanted.block,
         wanted.cluster,
         wanted.constants,
-        fingerprint.of(definition.row_layout),
+        wanted.row_layout or fingerprint.of(definition.row_layout),
     )
     sorts = [_spelt(sort, fingerprint) for sort in wanted.sorts]
     signatures = [str(each) for each in definition.signatures]

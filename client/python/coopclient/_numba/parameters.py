@@ -88,14 +88,18 @@ def _describe(backend: Backend, kind: Any, name: str) -> dict[str, Any]:
 
 
 def describe_params(
-    backend: Backend, names: list[str], kinds: tuple[Any, ...], effects: Effects
+    backend: Backend,
+    names: list[str],
+    kinds: tuple[Any, ...],
+    effects: Effects,
+    more: dict[int, dict[str, Any]],
 ) -> list[dict[str, Any]]:
-    """One for each member of a tuple, as the extension passes them."""
+    """One for each member of a tuple, as the extension passes them. Some positions have `more`."""
     params = []
     for position, (argument, whole) in enumerate(zip(names, kinds, strict=True)):
         for kind, name, path in _leaves(backend, whole, argument, (position,)):
             param = {"name": name, "type": str(kind)} | _describe(backend, kind, name)
             if param.get("pointer") and getattr(kind, "mutable", True):
                 param |= {"written": effects.may_write(path), "state": path in effects.states}
-            params.append(param)
+            params.append(param | more.get(position, {}))
     return params

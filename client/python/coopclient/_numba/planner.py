@@ -25,6 +25,7 @@ from .helpers import inline_helpers, refuse_star_arguments
 from .numbers import Weakness
 from .operators import Operators
 from .probe import Probe
+from .row_loop import loop_over_rows
 from .row_sites import MATH, RowContext, RowReader
 from .sites import Site, find_sites, fold_sizes, return_filled, stated_shapes
 from .specialisation import ON_ROWS, Needed, NeedsConstants, Specialisation, wrong_launch
@@ -126,6 +127,10 @@ class _Planner:
             launch["cluster_dim"] and shape_of(launch["cluster_dim"]),
         )
         special.shared, special.rows_per_block = launch["shared_bytes"], launch["rows_per_block"]
+        special.lead = self._rows.start.lead.name
+        for array, extents in (step.extents for step in self._rows.steps if step.extents):
+            if special.extents.setdefault(array.name, extents) != extents:
+                raise Misuse(f"{self._func_ir.arg_names[array.name]} is stored to with two different shapes")
 
     def _read(self) -> list[Site]:
         """Finds the launch and the sites, specialising on the arguments that must be constants."""
@@ -284,6 +289,7 @@ class _Planner:
         needs = Needs(threads, program.max_registers, launch.cluster)
         if self._rows.start and self._special:
             needs.threads, needs.cluster = self._special.block[0], self._special.cluster
+            needs.resident = self._rows.manifest["launch"].get("resident_blocks")
         needs.link = [path for call in program.origins if call.declared for path in call.declared.files]
         if bundle and program.request:
             needs.link.append(backend.linkable(bundle.data, bundle.format))
@@ -371,4 +377,14 @@ class _Planner:
             },
         )
         drop_unused(backend, blocks, self._constants.is_constant)
-        self._entry.body[:0] = prologue.statements
+        if self._rows.start and self._rows.start.sums.all:
+            loop_over_rows(
+                backend,
+                self._func_ir,
+                self._state.args,
+                self._rows,
+                prologue,
+                lambda step, values: Writer(backend, planned, step, self._whole, values),
+            )
+        else:
+            self._entry.body[:0] = prologue.statements

@@ -5,6 +5,8 @@ A name has one of three records:
     a kernel       the cubin, and how to launch it
     constants      no code, but the positions of arguments whose values must be part of the name
     provisional    no code: it was not compiled or cannot be stored, so let no process wait for another
+
+tuning.py keeps a fourth kind under names of its own: no code, but the `tuning` that a race ended with.
 """
 
 import warnings
@@ -32,7 +34,7 @@ def _warn(definition: Definition, reason: object) -> None:
     warnings.warn_explicit(message, KernelWarning, code.co_filename, code.co_firstlineno)
 
 
-def _claim(definition: Definition, name: str) -> Artifact | _client.Claim:
+def claim(definition: Definition, name: str) -> Artifact | _client.Claim:
     try:
         return _client.default_client()._claim_kernel(name)
     except UnavailableError as error:
@@ -47,14 +49,14 @@ def _claim(definition: Definition, name: str) -> Artifact | _client.Claim:
         raise
 
 
-def _store(definition: Definition, name: str, code: Code) -> None:
+def store(definition: Definition, name: str, code: Code) -> None:
     try:
         _client.default_client()._store_kernel(name, code)
     except Error as error:
         _warn(definition, error.message)
 
 
-def _note(wanted: Wanted, **members: Any) -> Code:
+def note(wanted: Wanted, **members: Any) -> Code:
     return Code({"arch": wanted.arch, "kernels": [], **members}, b"")
 
 
@@ -63,7 +65,7 @@ def _compile_and_store(
 ) -> Form | Needed:
     from . import storable
 
-    code = _note(wanted, provisional=True)
+    code = note(wanted, provisional=True)
     storable.note_helpers(fingerprint)
     try:
         made = compile_it()
@@ -72,7 +74,7 @@ def _compile_and_store(
             if name_of(definition, wanted)[0] != name:
                 raise Unkeyable("what it reads changed while it was compiled")
             code = (
-                _note(wanted, constants=sorted(made.positions), lead=made.lead)
+                note(wanted, constants=sorted(made.positions), lead=made.lead)
                 if isinstance(made, Needed)
                 else made.code
             )
@@ -80,14 +82,14 @@ def _compile_and_store(
             _warn(definition, reason)
         return made
     finally:
-        _store(definition, name, code)
+        store(definition, name, code)
 
 
 def obtain(definition: Definition, wanted: Wanted, compile_it: Compile) -> Form | Needed:
     """From coopd, or else from `compile_it`, while other processes that want the same wait."""
     try:
         name, fingerprint = name_of(definition, wanted)
-        found = _claim(definition, name)
+        found = claim(definition, name)
     except Unkeyable as reason:
         _warn(definition, reason)
         return compile_it()

@@ -52,6 +52,8 @@ class RowReader(Reader):
             return self._map()
         if callee is _math.logsumexp:
             return self._logsumexp()
+        if callee is _math.topk:
+            return self._topk()
         return self._arithmetic(callee) if is_among(callee, (*MATH, astype)) else super().read(callee)
 
     def member(self, name: str) -> Site:
@@ -77,7 +79,7 @@ class RowReader(Reader):
         self._context.positions |= set(positions.values())
         self._context.lead = positions.get("array", self._context.lead)
         fits: dict[int, Fit] = self._context.fits
-        return lambda name: Array(positions[name], fits[positions[name]])
+        return lambda name: Array(positions[name], fits[positions[name]], identity=positions[name])
 
     def _this_row(self) -> Site:
         bound = self._bind(this_row, "coop.this_row")
@@ -124,6 +126,15 @@ class RowReader(Reader):
         return self._planned(
             site, lambda options, values: plan.plan_logsumexp(self._rows, values, self._dtype(options))
         )
+
+    def _topk(self) -> Site:
+        bound = self._bind(_math.topk, "coop.topk")
+        if not isinstance(self._constants.value(bound.pop("group")), RowGroup):
+            raise Misuse("it runs only on a row, from coop.this_row; a tile has coop.topk_max_pairs")
+        site: Site = self._site(variables={"items": bound.pop("items")})
+        for name, variable in bound.items():
+            self._take(site, name, variable, "number")
+        return self._planned(site, lambda options, values: plan.plan_topk(self._rows, values, options))
 
     def _arithmetic(self, callee: Any) -> Site:
         bound = self._bind(callee, "astype" if callee is astype else f"coop.{callee.__name__}")

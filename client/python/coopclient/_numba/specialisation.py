@@ -1,7 +1,7 @@
 """What `coop.jit` and the planner tell each other about one compiled form of a kernel."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .._artifact import Artifact
@@ -20,6 +20,8 @@ class Specialisation:
     row_layout: Mapping[str, Any] | None = None
     shared: int = 0  # dynamic, at the least
     rows_per_block: int = 0
+    lead: int | None = None  # the position of the array whose rows it works on
+    extents: dict[int, tuple[int | None, ...]] = field(default_factory=dict)  # that arguments must have
     # What its compile asked of coopd, if anything, and the answer.
     request: dict[str, Any] | None = None
     bundle: Artifact | None = None

@@ -32,3 +32,4 @@ class Wanted:
     cluster: Shape | None
     sorts: tuple[Sort, ...]
     constants: tuple[tuple[int, Any], ...] = ()
+    row_layout: tuple[tuple[str, Any], ...] = ()  # that tuning tries

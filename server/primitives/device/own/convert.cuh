@@ -3,51 +3,20 @@
 #pragma once
 
 #include "coop/operators.cuh"
-
-namespace coop
-{
-
-// With 4 bits of exponent there is no infinity, and what is too large becomes the greatest number.
-template <int Exponent>
-struct Float8 {
-    static const int fraction = 7 - Exponent, bias = (1 << (Exponent - 1)) - 1;
-    static const unsigned not_a_number = 0x7F, too_large = Exponent == 4 ? 0x7E : 0x7C;
-
-    unsigned char bits;
-
-    Float8() = default;
-
-    COOP_FUNCTION explicit Float8(float value)
-    {
-        constexpr int dropped = 23 - fraction;
-        // Adding this leaves a subnormal's last place in the sum's last bit, rounded by the hardware.
-        constexpr unsigned aligner = (127 + 1 - bias + dropped) << 23;
-        unsigned wide = __float_as_uint(value), size = wide & 0x7FFFFFFF,
-                 normal = size - ((127 - bias) << 23);
-        unsigned code =
-            size < (127 + 1 - bias) << 23
-                ? __float_as_uint(__fadd_rn(__uint_as_float(size), __uint_as_float(aligner))) - aligner
-                : (normal + (1 << (dropped - 1)) - 1 + (normal >> dropped & 1)) >> dropped;
-        bits = wide >> 31 << 7 | (size > 0x7F800000 ? not_a_number : min(code, too_large));
-    }
-
-    // A float16 has room for either kind, subnormals too.
-    COOP_FUNCTION operator float() const
-    {
-        if constexpr (Exponent == 5)
-            return bit_cast<Float16>((unsigned short)(bits << 8));
-        unsigned size = (bits & 0x7F) == not_a_number ? 0x7FFF : (bits & 0x7F) << 7;
-        return 256 * float(bit_cast<Float16>((unsigned short)(bits >> 7 << 15 | size)));
-    }
-};
-
-} // namespace coop
+#include "coop/own/narrow_floats.cuh"
 
 namespace coop::own
 {
 
 template <class T>
-constexpr bool is_narrow_float = is_half<T> || same<T, Float8<4>> || same<T, Float8<5>>;
+constexpr bool is_float8 = same<T, Float8<4>> || same<T, Float8<5>>;
+
+template <class T>
+constexpr bool is_narrow_float = is_half<T> || is_float8<T> || same<T, Float8<8>>;
+
+// The items in one element of memory.
+template <class T>
+constexpr int items_in = same<T, Float4Pair> ? 2 : 1;
 
 template <class T>
 constexpr bool is_complex = same<T, Complex<float>> || same<T, Complex<double>>;
@@ -126,6 +95,39 @@ COOP_FUNCTION To convert(From value)
         return saturate<To>(value);
     } else {
         return To(value);
+    }
+}
+
+// A float that narrows as the value itself would.
+template <class From>
+COOP_FUNCTION float before_narrowing(From value)
+{
+    if constexpr (is_complex<From>)
+        return round_to_odd(value.real);
+    else
+        return round_to_odd(value);
+}
+
+// Of I items. The narrowest floats go in pairs, as the hardware takes them.
+template <int I, class To, class From>
+COOP_FUNCTION void convert_all(To *to, const From *from)
+{
+    constexpr bool widens = is_float8<From> || same<From, Float4Pair>;
+    constexpr bool in_pairs = widens != (is_float8<To> || same<To, Float4Pair>) && I % 2 == 0;
+    COOP_EACH (i, in_pairs ? I / 2 : I) {
+        if constexpr (!in_pairs) {
+            to[i] = convert<To>(from[i]);
+        } else if constexpr (widens) {
+            float2 both;
+            if constexpr (is_float8<From>)
+                both = From::decode(from[2 * i].bits | from[2 * i + 1].bits << 8);
+            else
+                both = from[i].decode();
+            to[2 * i] = convert<To>(both.x), to[2 * i + 1] = convert<To>(both.y);
+        } else {
+            auto both = To::encode(before_narrowing(from[2 * i]), before_narrowing(from[2 * i + 1]));
+            memcpy(to + 2 * i / items_in<To>, &both, sizeof both);
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "coop/own/exchange.cuh"
 #include "coop/own/vectors.cuh"
+#include "coop/own/wide.cuh"
 
 namespace coop::own
 {
@@ -37,6 +38,7 @@ struct Transfer {
     // With `aligned`, where a thread's items are whole vectors, each is either valid or not.
     static const bool is_whole = O::aligned && in_vectors && I * sizeof(T) % 16 == 0 && 16 % sizeof(T) == 0;
     static const int vectors = share<I * sizeof(T), 16>;
+    static const bool is_wide = is_whole && !O::with_valid_items && may_be_wide<vectors>;
 
     static COOP_FUNCTION void check_aligned(const T *start, int valid_items, long long stride)
     {
@@ -79,8 +81,11 @@ struct Load {
             uint4 vectors[X::vectors];
             if constexpr (O::with_valid_items)
                 memcpy(vectors, loaded, sizeof vectors);
+            bool is_read = false;
+            if constexpr (X::is_wide)
+                is_read = read_wide(start + X::At::first(), vectors);
             COOP_EACH (i, X::vectors)
-                if (X::is_valid(i * 16 / sizeof(T), valid_items))
+                if (!is_read && X::is_valid(i * 16 / sizeof(T), valid_items))
                     vectors[i] = ((const uint4 *)(start + X::At::first()))[i];
             memcpy(loaded, vectors, sizeof vectors);
         } else if (in_vectors && stride == 1) {
@@ -117,6 +122,9 @@ struct Store {
             __builtin_assume((unsigned long long)start % 16 == 0 && stride == 1);
             __builtin_assume(valid_items * sizeof(T) % 16 == 0);
         }
+        if constexpr (X::is_wide)
+            if (write_wide<X::vectors>(start + X::At::first(), stored))
+                return;
         if (X::in_vectors && stride == 1) {
             if constexpr (X::in_vectors)
                 Vectors<G, T, I, O::method>::template write<O::with_valid_items>(start, stored, valid_items);

@@ -47,6 +47,8 @@ struct Reducer {
     {
         if constexpr (has_redux<Op> && G::lanes == 32 && Width > 2 && !Some) {
             return redux<Op>(value);
+        } else if constexpr (has_float_redux<Op> && G::lanes == 32 && Width > 2 && !Some) {
+            return redux_float<typename Op::Functor>(value);
         } else {
             // Both lanes of a pair get the same bits only if the operands' order cannot show.
             constexpr bool pairs = ToAll && !Some && has_identity<Op>;

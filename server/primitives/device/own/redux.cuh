@@ -12,6 +12,21 @@ template <class Op>
 constexpr bool has_redux = architecture >= 80 && Op::commutes &&is_integer<typename Op::Operand> &&
                            !same<typename Op::Functor, Times>;
 
+// Only the family of sm_100 has it for floats. A NaN wins, and +0 is greater than -0, as in Extreme.
+template <class Op>
+constexpr bool has_float_redux = family / 10 == 10 && same<typename Op::Operand, float> &&
+                                 (same<typename Op::Functor, Extreme<true>> || same<typename Op::Functor, Extreme<false>>);
+
+template <class Functor>
+COOP_FUNCTION float redux_float(float value)
+{
+    if constexpr (same<Functor, Extreme<true>>)
+        asm volatile("redux.sync.max.NaN.f32 %0, %0, -1;" : "+f"(value));
+    else
+        asm volatile("redux.sync.min.NaN.f32 %0, %0, -1;" : "+f"(value));
+    return value;
+}
+
 template <class Functor, class Word>
 COOP_FUNCTION Word redux_word(Word value)
 {

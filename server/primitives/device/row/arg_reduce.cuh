@@ -94,9 +94,9 @@ struct ArgReduce {
         if (!pass.ends)
             return;
         Candidate none = {identity<Op>(), 1u << 30};
-        Candidate best = join(scratch, row, kept.first < row.length ? candidate_of(row, kept) : none);
-        *result = row.length ? T(best.item) : extreme<T, !largest>();
-        *index = row.length ? int(best.column) : -1;
+        Candidate best = join(scratch, row, kept.first < G::length(row) ? candidate_of(row, kept) : none);
+        *result = G::length(row) ? T(best.item) : extreme<T, !largest>();
+        *index = G::length(row) ? int(best.column) : -1;
     }
 };
 

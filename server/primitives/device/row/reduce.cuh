@@ -26,7 +26,7 @@ struct Total {
                     .template reduce<true>(nullptr, value, G::Team::size);
         enter<typename G::Team, O>();
         G::meet_cluster(row);
-        unsigned turn = row.joins++;
+        unsigned turn = G::take_turn(row);
         auto &half = scratch->halves[turn % 2];
         value = Local{op}.template reduce<true>(&half.local, value, G::Team::size);
         if constexpr (G::blocks > 1) {
@@ -54,7 +54,7 @@ struct ExtremeTotal {
 };
 
 template <class G, class Op, bool Largest = same<typename Op::Functor, Extreme<true>>>
-using TotalFor = If<same<typename Op::Operand, float> && G::Team::lanes == 32 &&
+using TotalFor = If<same<typename Op::Operand, float> && G::Team::lanes == 32 && !own::has_float_redux<Op> &&
                         (Largest || same<typename Op::Functor, Extreme<false>>),
                     ExtremeTotal<G, Largest>, Total<G, Op>>;
 
@@ -109,7 +109,7 @@ struct Reduce {
         if constexpr (commutes)
             value = Threads::template of<O>(scratch, row, value, op);
         // A sum is padded with -0.
-        *result = T(same<typename Op::Functor, Plus> && row.length == 0 ? typename P::Item{} : P::unwrap(value));
+        *result = T(same<typename Op::Functor, Plus> && G::length(row) == 0 ? typename P::Item{} : P::unwrap(value));
     }
 };
 

@@ -41,7 +41,7 @@ struct Scan {
         }
         enter<typename G::Team, O>();
         G::meet_cluster(row);
-        unsigned turn = row.joins++;
+        unsigned turn = G::take_turn(row);
         auto &half = scratch->halves[turn % 2];
         Operand before = Local{op}.template scan<false, true>(&half.local, mine, total);
         before = has_identity<Outer> || Local::turn() > 0 ? before : P::nothing();

@@ -14,7 +14,8 @@ struct ThisRow {
     static COOP_FUNCTION void check_launch(long long rows)
     {
         enter<typename G::Home, O>();
-        require_between<O>("rows, for this grid,", rows, 0, (long long)(gridDim.x / G::blocks) * per_block);
+        long long most = G::sums ? ~0ull >> 2 : (long long)(gridDim.x / G::blocks) * per_block;
+        require_between<O>("rows, for this grid,", rows, 0, most);
         if constexpr (G::shared_bytes > 0) {
             unsigned bytes;
             asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
@@ -37,13 +38,32 @@ struct ThisRow {
             asm volatile("// coopd cluster %0, 1, 1" : : "n"(G::blocks));
         // A link knows by this how its kernels are launched.
         asm volatile("// coopd rows %0, %1" : : "n"(per_block), "n"(G::shared_bytes));
-        long long index = (long long)(blockIdx.x / G::blocks) * per_block + G::Team::index();
-        asm volatile("{.reg .pred p; setp.ge.s64 p, %0, %1; @p exit;}" : : "l"(index), "l"(rows) : "memory");
+        long long index = G::team();
+        // Where there are sums, a team that has no row still adds its zeros.
+        if constexpr (G::sums == 0)
+            asm volatile("{.reg .pred p; setp.ge.s64 p, %0, %1; @p exit;}" : : "l"(index), "l"(rows) : "memory");
         RowState &row = *(RowState *)state;
         if constexpr (!G::prechecked)
             row = {};
         row.index = index, row.rank = G::rank(), row.length = 0, row.tiles = 1;
-        row.skew = row.joins = row.has_met = 0;
+        row.skew = row.joins = row.own_joins = row.has_met = 0;
+        if constexpr (G::sums > 0) {
+            row.rows = rows;
+            COOP_EACH (load, G::loads)
+                row.sources[load] = nullptr;
+            G::meet_cluster(row);
+        }
+    }
+};
+
+// Without sums the grid has a team for each row, so there is none.
+template <class G, class T, int I, class O>
+struct NextRow {
+    using Scratch = None;
+
+    static COOP_FUNCTION void run(Scratch *, void *state)
+    {
+        ((RowState *)state)->index += (long long)(gridDim.x / G::blocks) * G::Team::instances;
     }
 };
 
@@ -55,13 +75,15 @@ struct Open {
     {
         RowState &row = *(RowState *)state;
         row.length = length;
+        if constexpr (G::sums > 0 && !G::prechecked)
+            require_between<O>("the row's index", row.index, 0, row.rows - 1);
         if constexpr (G::min_length > 0 && !G::prechecked)
             require_between<O>("length, for its min_row_length,", length, G::min_length, 1 << 30);
         __builtin_assume(row.length >= G::min_length);
         if constexpr (G::aligned && !G::prechecked)
             require_between<O>("what an aligned row has over whole vectors", row.length % unsigned(I), 0, 0);
         constexpr unsigned size = sizeof(Stored<char[G::item_bytes], O>);
-        row.skew = G::ragged && length ? unsigned((unsigned long long)source) / size % I : 0;
+        row.skew = G::ragged && length ? unsigned((unsigned long long)source) / size % I & -G::skew_step : 0;
         unsigned filled = unsigned(row.skew + row.length + G::threads * I - 1) / (G::threads * I);
         row.tiles = G::fixed_tiles ? G::fixed_tiles : max(filled, 1u);
     }

@@ -37,11 +37,12 @@ struct Held {
     }
 };
 
-template <class G, class T, int I, class O>
+template <class Rows, class T, int, class O>
 struct Load {
     using Scratch = None;
     using S = Stored<T, O>;
-    using Kept = Held<G, S, I, O>;
+    using G = ElementsOf<Rows, S>;
+    using Kept = Held<G, S, G::items, O>;
     using Items = typename Kept::Items;
 
     static COOP_FUNCTION void start_copy(const Kept &held, int tile, const S *from)
@@ -83,6 +84,21 @@ struct Load {
         }
     }
 
+    // A team that takes row after row would wait for each. The next is taken to lie as far from this one as the
+    // last did, and a wrong guess costs only time.
+    static COOP_FUNCTION void fetch_next_row(RowState &row, const Kept &held)
+    {
+        const char *last = (const char *)row.sources[O::load], *start = (const char *)held.memory.start;
+        row.sources[O::load] = start;
+        if (!last || row.index + G::teams() >= row.rows)
+            return;
+        constexpr int step = 64 / sizeof(S);
+        auto next = __cvta_generic_to_global(start) + (start - last);
+#pragma unroll 1
+        for (int column = G::rank() * step; column < G::length(row); column += G::threads * step)
+            asm volatile("prefetch.global.L2 [%0];" : : "l"(next + column * sizeof(S)));
+    }
+
     static COOP_FUNCTION void run(Scratch *, void *state, const S *source, void *kept, long long stride)
     {
         RowState &row = *(RowState *)state;
@@ -105,15 +121,18 @@ struct Load {
             row.sources[O::load] = source;
             row.ends_lost[O::load] = 0;
         }
+        if constexpr (G::sums > 0 && G::method != RowMethod::streamed && !O::common)
+            fetch_next_row(row, held);
         if constexpr (O::load == G::loads - 1)
             G::meet_cluster(row);
     }
 };
 
-template <class G, class T, int I, class O>
+template <class Rows, class T, int, class O>
 struct Read {
     using Scratch = None;
-    using Kept = Held<G, Stored<T, O>, I, O>;
+    using G = ElementsOf<Rows, Stored<T, O>>;
+    using Kept = Held<G, Stored<T, O>, G::items, O>;
     using Items = typename Kept::Items;
 
     // A pass has one tile's loads under way at a time, which would not keep memory busy. Any further ahead,
@@ -122,9 +141,9 @@ struct Read {
     {
         int column = G::first(row, tile + (O::reverse ? -1 : 1));
         auto address = __cvta_generic_to_global(held.memory.at(column));
-        if (unsigned(column) < row.length && O::common)
+        if (unsigned(column) < G::length(row) && O::common)
             asm volatile("prefetch.global.L1 [%0];" : : "l"(address));
-        else if (unsigned(column) < row.length)
+        else if (unsigned(column) < G::length(row))
             asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
     }
 
@@ -156,23 +175,41 @@ struct Read {
     }
 };
 
-template <class G, class T, int I, class O>
+template <class Rows, class T, int, class O>
 struct Store {
     using Scratch = None;
     using S = Stored<T, O>;
+    using G = ElementsOf<Rows, S>;
+    using Items = Packed<S, G::items>;
+
+    // The other half of an odd row's last byte is not the row's.
+    static COOP_FUNCTION void keep_last_half(InMemory<G, S, G::items> memory, int first, int last, Items &items)
+    {
+        Items kept{};
+        COOP_EACH (i, G::items) {
+            S pair = first + i == last ? *memory.at(last) : items.get(i);
+            pair.take_first(items.get(i));
+            kept.put(i, pair);
+        }
+        items = kept;
+    }
 
     static COOP_FUNCTION void run(Scratch *, void *state, S *destination, int tile, const T *items,
                                   long long stride)
     {
         RowState &row = *(RowState *)state;
-        InMemory<G, S, I> memory{destination, stride};
+        InMemory<G, S, G::items> memory{destination, stride};
         if constexpr (guards_sources<G>)
             COOP_EACH (load, G::loads)
                 if (row.sources[load] == destination && row.length)
-                    row.ends_lost[load] |= (tile == 0) | 2 * (tile == row.tiles - 1);
+                    row.ends_lost[load] |= (tile == 0) | 2 * (tile == G::tiles(row) - 1);
         memory.template check<O>(row);
         await_staging<G>(); // one of those may be reading this very memory
-        memory.write(row, {row, tile}, Packed<S, I>::pack(items));
+        Items packed = Items::pack(items);
+        if constexpr (G::in_pairs && !G::aligned)
+            if (Rows::length(row) % 2)
+                keep_last_half(memory, G::first(row, tile), G::length(row) - 1, packed);
+        memory.write(row, {row, tile}, packed);
     }
 };
 

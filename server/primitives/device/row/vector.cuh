@@ -10,6 +10,10 @@ namespace coop::row
 template <class T, class O>
 using Stored = If<same<typename O::memory_dtype_t, None>, T, typename O::memory_dtype_t>;
 
+// The row as elements of its memory.
+template <class G, class S>
+using ElementsOf = If<own::items_in<S> == 1, G, Row<InPairs<typename G::Layout>>>;
+
 // They stay packed in words until a pass needs them, so that no load is waited for before the next is issued.
 template <class S, int I>
 struct Packed {
@@ -113,8 +117,10 @@ struct Packed {
     template <class T>
     COOP_FUNCTION void unpack(T *items) const
     {
+        S stored[I];
         COOP_EACH (i, I)
-            items[i] = own::convert<T>(get(i));
+            stored[i] = get(i);
+        own::convert_all<I * own::items_in<S>>(items, stored);
     }
 
     template <class T>
@@ -130,8 +136,14 @@ struct Packed {
                     asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(packed.of[i]) : "f"(high), "f"(low));
             }
         } else {
-            COOP_EACH (i, I)
-                packed.put(i, own::convert<S>(items[i]));
+            S stored[I];
+            own::convert_all<I * own::items_in<S>>(stored, items);
+            if constexpr (own::is_float8<S> && I > 1) {
+                memcpy(packed.of, stored, bytes);
+            } else {
+                COOP_EACH (i, I)
+                    packed.put(i, stored[i]);
+            }
         }
         return packed;
     }
@@ -150,7 +162,7 @@ struct InMemory {
     {
         if constexpr (G::aligned && I > 1 && !G::prechecked) {
             require_between<O>("the stride of an aligned row", stride, 1, 1);
-            require_between<O>("the bytes by which a row is not aligned", row.length ? Items::skew_of(start) : 0,
+            require_between<O>("the bytes by which a row is not aligned", G::length(row) ? Items::skew_of(start) : 0,
                                0, 0);
         }
     }
@@ -165,7 +177,7 @@ struct InMemory {
     // Whether each whole vector is one access.
     COOP_FUNCTION bool is_in_step(const RowState &row) const
     {
-        return !G::ragged || (stride == 1 && Items::skew_of(start - row.skew) == 0);
+        return !G::ragged || (stride == 1 && Items::skew_of(start - G::skew(row)) == 0);
     }
 
     COOP_FUNCTION Items read_singly(RowMask<G> mask) const
@@ -186,7 +198,7 @@ struct InMemory {
         if (is_in_step(row) && mask.all())
             return Items::read(at(mask.first));
         if constexpr (G::ragged && Items::bytes >= 4 && Items::bytes <= 16)
-            if (stride == 1 && mask.first >= I && mask.first + 2 * I <= row.length)
+            if (stride == 1 && mask.first >= I && mask.first + 2 * I <= G::length(row))
                 return Items::read_across((const char *)at(mask.first));
         return G::ragged && mask.any() ? read_singly(mask) : Items{};
     }

@@ -10,5 +10,7 @@ its operands again from what was loaded.
     operators what reductions and scans share
     steps     the calls that begin a row, and those that reduce it
     stores    stores, and how a row that is read again keeps its value when it is stored over
+    topk      the call that gives two rows of k
+    sums      stores of a sum over all rows, and the loop over rows that they need
     plan      the step for each of coop's functions
 """

@@ -25,6 +25,15 @@ class Array:
 
     name: Any
     fit: Fit
+    in_pairs: bool = False  # its rows have two items to an element
+    k: int = 0  # the length of its rows, if that is a topk's
+    shape: tuple[Any, ...] | None = None  # where it is known when compiling
+    identity: Any = None  # equal for two uses of one argument
+
+    def row_length(self, code: Code, own: Integer) -> Integer:
+        """The last extent that it must have, from that of the kernel's own rows."""
+        length = code.integer(self.k) if self.k else own
+        return (length + 1) // 2 if self.in_pairs else length
 
 
 class RowStep(Step):
@@ -32,6 +41,8 @@ class RowStep(Step):
 
     is_pure = True
     begins = makes_pass = loads_value = False
+    is_kept = False  # its results are in memory, so that to use them computes nothing again
+    extents: "tuple[Array, tuple[int | None, ...]] | None" = None  # that an array must have, beyond its fit
     array: "Array | None" = None  # whose rows it loads or stores
     reverse: bool | None = None  # the direction that a pass must take for its sake
     origin: Origin
@@ -41,6 +52,12 @@ class RowStep(Step):
     def __init__(self, rows: "RowKernel", given: Mapping[str, Value]) -> None:
         self.rows, self.given, self.sources = rows, dict(given), {}
         self.only_reads = frozenset(given)
+        operands = {each.type.k: each.type for each in given.values() if isinstance(each.type, Row)}
+        if len(operands) > 1:
+            raise Misuse(
+                f"its rows must have one length, but it is given {' and '.join(map(str, operands.values()))}"
+            )
+        self.k = next(iter(operands), 0)  # as `Row.k`, of its operands
 
     @property
     def waits(self) -> bool:
@@ -105,7 +122,7 @@ class RowKernel:
     """
 
     def __init__(self, layout: Mapping[str, Any] | None, checks_shapes: bool = False) -> None:
-        self._stated, self._checks_shapes = layout, checks_shapes
+        self._stated, self.checks_shapes = layout, checks_shapes
         self.steps: list[RowStep] = []
         self.start: Any = None  # this_row's step
         self.may_follow: Callable[[RowStep, RowStep], bool] = operator.is_not
@@ -135,6 +152,7 @@ class RowKernel:
             except Misuse as fault:
                 raise step.origin.misuse(fault) from None
         self.close(_Rehearsal())  # type: ignore[arg-type]
+        self.start.sums.settle(lambda call, step: self._origins.setdefault(call, step.origin))
         self._rehearsing = None
         program.origins |= self._origins
         lead = self.start.lead.fit
@@ -143,7 +161,7 @@ class RowKernel:
             "min_row_length": lead.shortest * self.start.is_whole,
             "row_count": lead.row_count,
             "row_layout": self._stated,
-            "prechecked": not self._checks_shapes and not program.launch.debug,
+            "prechecked": not self.checks_shapes and not program.launch.debug,
         }
         return {"aligned": self.is_aligned, **{name: each for name, each in fields.items() if each}}
 
@@ -163,6 +181,12 @@ class RowKernel:
     @property
     def items(self) -> int:
         count: int = self.manifest["row_layout"]["items"] if self.manifest else 1
+        return count
+
+    def tiles_of(self, k: int) -> int:
+        """Of a row of k."""
+        layout = self.manifest.get("row_layout", {"threads": 1, "blocks": 1})
+        count: int = -(-k // (self.items * layout["threads"] * layout["blocks"]))
         return count
 
     @property
@@ -213,13 +237,13 @@ class RowKernel:
     def get(code: Code, room: Pointer) -> Integer:
         return code.integer(code.read(room, INT64))
 
-    def address(self, code: Code, value: Value, fit: Fit, as_row: bool) -> Pointer:
+    def address(self, code: Code, value: Value, array: Array, as_row: bool) -> Pointer:
         """Of this thread's row in the array, or of its one value."""
         assert isinstance(value.type, Memory)
+        fit = array.fit
         likeness, outer = fit.as_row if as_row else fit.as_value, self.start.lead.fit.rank - 1
         index, start = code.integer(self.member(code, "index")), code.address(value)
-        if self._checks_shapes:
-            self._check_shape(code, value, fit, as_row)
+        self.check_shape(code, value, array, as_row)
         if likeness == "common" or outer == 0 or (not as_row and fit.rank < outer):
             return start
         if likeness == "same" and value.type.layout == "flat":
@@ -229,7 +253,7 @@ class RowKernel:
         for axis in reversed(range(missing, outer)):
             place = index
             if axis:
-                extent = self.get(code, self.slot(code, ("extent", axis), 8))
+                extent = self.extent(code, axis)
                 place, index = index % extent, index // extent
             stride = Integer(code, code.stride(value, axis - missing))
             if likeness != "same":
@@ -237,19 +261,23 @@ class RowKernel:
             distance += place * stride
         return code.offset(start, distance.held)
 
-    def _check_shape(self, code: Code, value: Value, fit: Fit, as_row: bool) -> None:
-        rank = self.start.lead.fit.rank
-        for axis in range(fit.rank):
+    def check_shape(self, code: Code, value: Value, array: Array, as_row: bool) -> None:
+        fit, rank = array.fit, self.start.lead.fit.rank
+        for axis in range(fit.rank * self.checks_shapes):
             theirs = axis + (rank - fit.rank) * as_row
             extent, wanted = (
                 Integer(code, code.extent(value, axis)),
-                self.get(code, self.slot(code, ("extent", theirs), 8)),
+                self.extent(code, theirs),
             )
             if theirs == rank - 1:
-                wanted = wanted if as_row else code.integer(1)
+                wanted = array.row_length(code, wanted) if as_row else code.integer(1)
             elif (fit.as_row if as_row else fit.as_value) != "same":
                 wanted = extent.equals(1).choose(1, wanted)
             code.require(f"the array's extent on axis {axis}", extent, wanted, wanted)
+
+    def extent(self, code: Code, axis: int) -> Integer:
+        """Of the rows' own array."""
+        return self.get(code, self.slot(code, ("extent", axis), 8))
 
     def count_rows(self, code: Code, lead: Value, rank: int) -> Integer:
         extents = [Integer(code, code.extent(lead, axis)) for axis in range(rank)]
@@ -273,14 +301,14 @@ class Place:
     """Where a step's row lies in memory. It is kept in slots, since a pass may need it far from the call."""
 
     def __init__(self, step: RowStep, array: Array, dtype: Dtype) -> None:
-        self._step, self._fit, self._dtype = step, array.fit, dtype
+        self._step, self._array, self._dtype = step, array, dtype
         self.optional = [] if array.fit.is_dense else ["stride"]
 
     def keep(self, code: Code, value: Value) -> None:
         step, size = self._step, self._dtype.size
-        code.keep_pointer(step.slot(code, "start"), step.rows.address(code, value, self._fit, as_row=True))
+        code.keep_pointer(step.slot(code, "start"), step.rows.address(code, value, self._array, as_row=True))
         if self.optional:
-            stride = Integer(code, code.stride(value, self._fit.rank - 1))
+            stride = Integer(code, code.stride(value, self._array.fit.rank - 1))
             code.require("what the array's stride has over whole elements", stride % size, 0, 0)
             step.rows.put(code, step.slot(code, "stride"), stride // size)
 

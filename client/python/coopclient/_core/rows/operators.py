@@ -38,7 +38,7 @@ class Combination:
             name: dtype or widened(given[name].dtype, name_of, LONGEST_ROW)
             for name, dtype in zip(names, listed, strict=True)
         }
-        request = {"op": op, "group": "row", **fields}
+        request = {"op": op, "group": "row", **fields} | ({"k": step.k} if step.k else {})
         self.uses: list[Use] = []
         if name_of is not None or op == "logsumexp":
             request |= {} if op == "logsumexp" else {"operator": name_of}

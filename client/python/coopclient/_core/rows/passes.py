@@ -6,6 +6,8 @@ from typing import Any
 
 from ..code import Code, Pointer
 from ..operations import Request, conversion, spread
+from ..presence import require_whole_block
+from ..steps import EVERYONE
 from ..values import Dtype, Misuse
 from .kernel import RowKernel, RowStep, Source
 
@@ -15,20 +17,20 @@ CARRIED = (
 )
 
 
-def ingredients(steps: Iterable[RowStep]) -> Iterator[Any]:
+def ingredients(steps: Iterable[RowStep], past_kept: bool = True) -> Iterator[Any]:
     """All recipes that their operands are made of, each once."""
     seen, pending = set(), list(steps)
     while pending:
         for sources in pending.pop().sources.values():
             found = [source.step for source in sources if source.step not in seen]
             seen.update(found)
-            pending += found
+            pending += [each for each in found if past_kept or not each.is_kept]
             yield from found
 
 
 def is_reverse(step: RowStep) -> bool:
     """Whether the pass for its operands must go from the last tile to the first."""
-    directions = {each.reverse for each in ingredients([step]) if each.reverse is not None}
+    directions = {each.reverse for each in ingredients([step], past_kept=False) if each.reverse is not None}
     if len(directions) > 1:
         raise Misuse(
             "its row is made of scans in both directions, which no one pass gives; store one of them, and "
@@ -46,6 +48,7 @@ class Tile:
     number: Any
     reverse: bool
     path: tuple[Hashable, ...]
+    k: int
     known: dict[Hashable, Any] = field(default_factory=dict)
 
     def call(self, request: Any, *operands: Any) -> None:
@@ -53,6 +56,9 @@ class Tile:
 
     def in_direction(self, request: Request) -> Request:
         return request | ({"reverse": True} if self.reverse else {})
+
+    def of_length(self, request: Request) -> Request:
+        return request | ({"k": self.k} if self.k else {})
 
     def room(self, key: Hashable, dtype: Dtype) -> Pointer:
         """For a thread's items."""
@@ -123,17 +129,25 @@ def spread_single(code: Code, step: RowStep, name: str, dtype: Dtype) -> None:
     code.copy(room, spread(code, step.slot(code, name), dtype, rows.items), dtype, rows.items)
 
 
+def check_presence(code: Code, step: RowStep) -> None:
+    """A primitive sees only whether a warp's lanes are all there."""
+    threads = step.rows.manifest.get("row_layout", {}).get("threads", 0)
+    if threads > 32 and step.together != EVERYONE:
+        require_whole_block(code, threads)
+
+
 def run_pass(code: Code, step: RowStep, reverse: bool, body: Callable[[Tile], None]) -> None:
     """Items stay in registers only if the loop is unrolled, which no compiler promises."""
     rows, path = step.rows, (object(),)
-    if count := rows.size_of("tiles"):
+    count = rows.tiles_of(step.k) if step.k else rows.size_of("tiles")
+    if count == 1 or (count and not step.k):
         for number in range(count)[:: -1 if reverse else 1]:
-            body(Tile(rows, code, code.constant(number), reverse, path))
+            body(Tile(rows, code, code.constant(number), reverse, path, step.k))
         return
-    tiles = code.integer(rows.member(code, "tiles"))
+    tiles = code.integer(count or rows.member(code, "tiles"))
 
     def turn(held: Any) -> None:
         number = code.arithmetic("sub", (tiles - 1).held, held) if reverse else held
-        body(Tile(rows, code, number, reverse, path))
+        body(Tile(rows, code, number, reverse, path, step.k))
 
     code.repeat(tiles.held, turn)

@@ -1,6 +1,7 @@
 """The step for each of coop's functions, where a row is among its arguments or may be."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from .. import arithmetic, spellings
@@ -8,10 +9,10 @@ from ..code import UserFunction
 from ..functions import Collective
 from ..mapping import Mapper, Returns
 from ..steps import Launch, Step
-from ..values import Dtype, Items, Memory, Misuse, Row, Value
-from . import recipes, steps, stores
+from ..values import FLOAT4, Dtype, Items, Memory, Misuse, Row, Value
+from . import recipes, steps, stores, sums, topk
 from .fits import WrongShape
-from .kernel import Array, RowKernel
+from .kernel import Array, RowKernel, RowStep
 
 # From an argument's name in the call.
 Arrays = Callable[[str], Array]
@@ -20,7 +21,7 @@ _FOLDING = ("items", "operator", "dtype")
 _SCANNING = (*_FOLDING, "reverse", "initial_value", "heads", "mode")
 _TAKES = {
     "load": ("source", "dtype", "memory_dtype", "per_row"),
-    "store": ("destination", "items", "memory_dtype"),
+    "store": ("destination", "items", "memory_dtype", "operator"),
     "reduce": (*_FOLDING, "commutative"),
     "arg_reduce": ("items", "operator"),
     "inclusive_scan": _SCANNING,
@@ -41,14 +42,25 @@ def _stored(name: str, given: Mapping[str, Value], options: Mapping[str, Any]) -
 
 
 def plan_this_row(rows: RowKernel, given: Mapping[str, Value], arrays: Arrays) -> Step:
-    _stored("array", given, {})
+    if _stored("array", given, {}) == FLOAT4:
+        raise Misuse(
+            "float4 has two items to a byte; give it one of the arrays that have an item for each column"
+        )
     if "length" in given and not isinstance(given["length"].type, Memory):
         raise Misuse(f"length must be an array of one length a row, but is {given['length'].type}")
     return steps.ThisRow(rows, arrays("array"), arrays("length") if "length" in given else None, given)
 
 
+def _in_pairs(array: Array, likenesses: tuple[str, ...]) -> Array:
+    if array.fit.as_pairs not in likenesses:
+        raise WrongShape(array.name, "float4, with two items to a byte")
+    return replace(array, fit=array.fit._replace(as_row=array.fit.as_pairs), in_pairs=True)
+
+
 def _load(rows: RowKernel, options: Mapping[str, Any], given: Mapping[str, Value], arrays: Arrays) -> Step:
     stored, array, per_row = _stored("source", given, options), arrays("source"), options.get("per_row")
+    if stored == FLOAT4:
+        array = _in_pairs(array, () if per_row else ("same", "spread", "common"))
     if array.fit.as_row and not per_row:
         return recipes.Load(rows, array, given, stored, options.get("dtype"))
     if array.fit.as_value and per_row is not False:
@@ -56,15 +68,51 @@ def _load(rows: RowKernel, options: Mapping[str, Any], given: Mapping[str, Value
     raise WrongShape(array.name, "loaded as one value a row" if per_row else "loaded")
 
 
+def _with_extents(step: RowStep, wanted: str, length: int = 0) -> Step:
+    """Where only a launch has the shape, that refuses it."""
+    assert step.extents
+    array, extents = step.extents
+    for extent, stated in zip(array.shape or (), extents, strict=False):
+        if isinstance(extent, int) and stated not in (None, extent):
+            raise WrongShape(array.name, wanted, length)
+    return step
+
+
+def _store_sum(rows: RowKernel, array: Array, given: Mapping[str, Value], stored: Dtype) -> Step:
+    kind = given["items"].type
+    if isinstance(kind, Row) and kind.k:
+        raise Misuse("it sums the kernel's own rows, or one value a row, and not a row that topk gave")
+    if isinstance(kind, Row) and not array.fit.as_row:
+        raise WrongShape(array.name, "the sum of rows")
+    wanted = "the sum of rows" if isinstance(kind, Row) else "the sum of one value a row"
+    return _with_extents(sums.AddToSum(rows, array, given, stored), wanted)
+
+
+def _store_of_k(rows: RowKernel, array: Array, given: Mapping[str, Value], stored: Dtype, k: int) -> Step:
+    wanted, length = f"stored to as rows of {k}", (k + 1) // 2 if stored == FLOAT4 else k
+    if array.fit.as_row != "same" and not array.fit.has_other_rows:
+        raise WrongShape(array.name, wanted, length)
+    array = replace(array, fit=array.fit._replace(as_row="same"), in_pairs=stored == FLOAT4, k=k)
+    return _with_extents(stores.Store(rows, array, given, stored), wanted, length)
+
+
 def _store(rows: RowKernel, options: Mapping[str, Any], given: Mapping[str, Value], arrays: Arrays) -> Step:
     stored, array = _stored("destination", given, options), arrays("destination")
     kind = given["items"].type if "items" in given else "a tuple"
+    if not isinstance(kind, Row) and (not isinstance(kind, Dtype) or kind.kind is None):
+        raise Misuse(f"it stores a row, or one number a row, but is given {kind}")
+    if "operator" in options:
+        if spellings.choice_name(options["operator"]) != "sum":
+            raise Misuse(f'operator must be "sum", got {options["operator"]!r}')
+        return _store_sum(rows, array, given, stored)
+    if isinstance(kind, Row) and kind.k:
+        return _store_of_k(rows, array, given, stored, kind.k)
+    if stored == FLOAT4:
+        array = _in_pairs(array, ("same",) if isinstance(kind, Row) else ())
     if isinstance(kind, Row):
         if array.fit.as_row != "same":
             raise WrongShape(array.name, "stored to as rows")
         return stores.Store(rows, array, given, stored)
-    if not isinstance(kind, Dtype) or kind.kind is None:
-        raise Misuse(f"it stores a row, or one number a row, but is given {kind}")
     if array.fit.as_value != "same":
         raise WrongShape(array.name, "stored to as one value a row")
     return stores.StoreValue(rows, array, given, stored)
@@ -81,7 +129,7 @@ def plan_on_row(
     """A tuple of rows is given as items.0, items.1 and so on."""
     op, options = collective.family.op, {**constants, **collective.variant.fixed}
     if op not in _TAKES:
-        raise Misuse(f"it does not run on a row, which has {', '.join(_TAKES)} and logsumexp")
+        raise Misuse(f"it does not run on a row, which has {', '.join(_TAKES)}, logsumexp and topk")
     for name in {name.split(".")[0] for name in (*options, *given)} - {"group", *_TAKES[op]}:
         raise Misuse(f"{name} does not apply on a row, where it takes {', '.join(_TAKES[op])}")
     options |= {
@@ -99,6 +147,10 @@ def plan_on_row(
 
 def plan_logsumexp(rows: RowKernel, given: Mapping[str, Value], dtype: Dtype | None) -> Step:
     return steps.Reduce(rows, "logsumexp", {"dtype": dtype} if dtype else {}, given, [])
+
+
+def plan_topk(rows: RowKernel, given: Mapping[str, Value], options: Mapping[str, Any]) -> Step:
+    return topk.TopK(rows, given, options)
 
 
 def _is_on_row(given: Mapping[str, Value]) -> bool:

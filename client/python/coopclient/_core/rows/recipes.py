@@ -39,7 +39,9 @@ class Columns(Recipe):
 def columns_of(tile: Tile) -> Pointer:
     if "columns" not in tile.known:
         tile.known["columns"] = tile.room("columns", INT32)
-        tile.call({"op": "columns"}, tile.rows.row(tile.code), tile.number, tile.known["columns"])
+        tile.call(
+            tile.of_length({"op": "columns"}), tile.rows.row(tile.code), tile.number, tile.known["columns"]
+        )
     return tile.known["columns"]
 
 
@@ -110,7 +112,7 @@ class Arithmetic(WithSingles, Recipe):
         self._operation = Operation(function, operands_of(given), dtype)
         self._wanted = {str(place): each for place, each in enumerate(self._operation.wanted)}
         self.take_singles(self._wanted)
-        self.results = [Row(self._operation.dtype)]
+        self.results = [Row(self._operation.dtype, self.k)]
 
     def tile(self, tile: Tile) -> list[Pointer]:
         operation, results = self._operation, tile.room(self, self._operation.dtype)
@@ -128,7 +130,7 @@ class Map(WithSingles, Recipe):
             mapper,
             [mapper.use],
             [mapper],
-            [Row(mapper.dtype)],
+            [Row(mapper.dtype, self.k)],
         )
         self.take_singles(mapper.operands)
 
@@ -159,7 +161,7 @@ class Scan(WithSingles, Recipe):
             self, op, options, {"reverse": self.reverse, "with": optional}
         )
         self.calls, self.uses = list(combination.calls), combination.uses
-        self.results = [Row(each) for each in combination.members.values()]
+        self.results = [Row(each, self.k) for each in combination.members.values()]
         self.take_singles(combination.members)
         if "heads" in given and not isinstance(given["heads"].type, Row):
             raise Misuse(f"heads must be a row, but is {given['heads'].type}")

@@ -6,16 +6,16 @@ from typing import Any
 from ..calls import Invocation
 from ..code import Code, Integer
 from ..operations import conversion
-from ..presence import require_whole_block
 from ..promotion import OF_FLOATS, as_loaded, computed_in
 from ..steps import EVERYONE, Launch
 from ..values import INT32, INT64, Dtype, Misuse, Value
 from .fits import WrongShape
 from .kernel import Array, RowKernel, RowStep
 from .operators import Combination
-from .passes import Tile, is_reverse, run_pass
+from .passes import Tile, check_presence, is_reverse, run_pass
 from .recipes import WithSingles
 from .stores import Stores
+from .sums import Sums
 
 
 class ThisRow(RowStep):
@@ -26,6 +26,7 @@ class ThisRow(RowStep):
     ) -> None:
         super().__init__(rows, given)
         self.lead, self._lengths, self.is_whole, self.stores = lead, lengths, lengths is None, Stores(rows)
+        self.sums = Sums(rows)
         if lengths and not lengths.fit.as_value:
             raise WrongShape(lengths.name, "the rows' lengths")
         if lengths and given["length"].dtype.kind != INT32.kind:
@@ -33,15 +34,25 @@ class ThisRow(RowStep):
         opening = {"op": "open", "group": "row", "memory_dtype": given["array"].dtype.described}
         self.calls = [Invocation([], {"op": "this_row", "group": "row"}), Invocation([], opening)]
 
+    def begin(self, code: Code, lead: Value) -> None:
+        """Once, also in a thread that takes several rows."""
+        count = self.rows.count_rows(code, lead, self.lead.fit.rank)
+        self.rows.put(code, self.slot(code, "rows"), count)
+        code.call(self.calls[0], [self.rows.row(code), count.held])
+
     def write(self, code: Code, values: Mapping[str, Value]) -> list[Value]:
         rows, lead, fit = self.rows, values["array"], self.lead.fit
-        code.call(self.calls[0], [rows.row(code), rows.count_rows(code, lead, fit.rank).held])
+        if not self.sums.is_open:
+            self.begin(code, lead)
+            code.loop_may_start()
         length = width = Integer(code, code.extent(lead, fit.rank - 1))
         if self._lengths:
-            place = rows.address(code, values["length"], self._lengths.fit, as_row=False)
+            place = rows.address(code, values["length"], self._lengths, as_row=False)
             length = code.integer(code.read(place, values["length"].dtype))
             code.require("the row's length", length, 0, width)
-        code.call(self.calls[1], [rows.row(code), rows.address(code, lead, fit, as_row=True), length.held])
+        code.call(
+            self.calls[1], [rows.row(code), rows.address(code, lead, self.lead, as_row=True), length.held]
+        )
         return []
 
 
@@ -64,12 +75,12 @@ class LoadValue(RowStep):
         self, rows: RowKernel, array: Array, given: Mapping[str, Value], stored: Dtype, dtype: Dtype | None
     ) -> None:
         super().__init__(rows, given)
-        self.loads_value, self._fit, self._dtype = True, array.fit, dtype or as_loaded(stored)
+        self.loads_value, self._array, self._dtype = True, array, dtype or as_loaded(stored)
         self.results = [self._dtype]
         self.calls = [Invocation([], conversion(stored, self._dtype) | {"group": "thread"})]
 
     def keep(self, code: Code, values: Mapping[str, Value]) -> None:
-        source = self.rows.address(code, values["source"], self._fit, as_row=False)
+        source = self.rows.address(code, values["source"], self._array, as_row=False)
         code.call(self.calls[0], [source, self.slot(code, "value")])
 
     def answer(self, code: Code) -> list[Value]:
@@ -111,7 +122,7 @@ class Reduce(WithSingles):
         for call in combination.calls:
             # The daemon counts a kernel's passes by its reductions.
             call.request["reverse"], call.is_own = reverse, True
-        self._check_presence(code)
+        check_presence(code, self)
 
         def reduce(tile: Tile) -> None:
             for place, (names, dtype, call) in enumerate(combination.parts):
@@ -120,12 +131,6 @@ class Reduce(WithSingles):
                 tile.call(call, self.rows.row(code), tile.number, *operands, *combination.state(code))
 
         run_pass(code, self, reverse, reduce)
-
-    def _check_presence(self, code: Code) -> None:
-        """The primitive sees only whether a warp's lanes are all there."""
-        threads = self.rows.manifest.get("row_layout", {}).get("threads", 0)
-        if threads > 32 and self.together != EVERYONE:
-            require_whole_block(code, threads)
 
     def answer(self, code: Code) -> list[Value]:
         return [code.read(self.slot(code, name, dtype.size), dtype) for name, dtype in self._returned.items()]

@@ -24,7 +24,12 @@ class Store(RowStep):
 
     def __init__(self, rows: RowKernel, array: Array, given: Mapping[str, Value], stored: Dtype) -> None:
         super().__init__(rows, given)
-        self.array, self.place = array, Place(self, array, stored)
+        self.array, self.place = None if self.k else array, Place(self, array, stored)
+        if self.k:
+            self.extents = (
+                array,
+                (*[None] * (array.fit.rank - 1), (self.k + 1) // 2 if array.in_pairs else self.k),
+            )
         self.only_reads = frozenset({"items"})
         dtypes = {"dtype": given["items"].dtype.name, "memory_dtype": stored.name}
         self._request = {"op": "store", **dtypes, "with": self.place.optional}
@@ -39,7 +44,12 @@ class Store(RowStep):
     def write_tile(self, tile: Tile, items: Any) -> None:
         code, place = tile.code, self.place
         tile.call(
-            self._request, self.rows.row(code), place.start(code), tile.number, items, *place.stride(code)
+            tile.of_length(self._request),
+            self.rows.row(code),
+            place.start(code),
+            tile.number,
+            items,
+            *place.stride(code),
         )
 
 
@@ -48,7 +58,7 @@ class StoreValue(RowStep):
 
     def __init__(self, rows: RowKernel, array: Array, given: Mapping[str, Value], stored: Dtype) -> None:
         super().__init__(rows, given)
-        self._fit, self._dtype, self.only_reads = array.fit, given["items"].dtype, frozenset({"items"})
+        self._array, self._dtype, self.only_reads = array, given["items"].dtype, frozenset({"items"})
         self.calls = [Invocation([], conversion(self._dtype, stored) | {"group": "thread"})]
 
     def _order(self, code: Code) -> None:
@@ -59,7 +69,7 @@ class StoreValue(RowStep):
     def keep(self, code: Code, values: Mapping[str, Value]) -> None:
         rows, room = self.rows, self.slot(code, "value")
         code.write(room, values["items"], self._dtype)
-        destination = rows.address(code, values["destination"], self._fit, as_row=False)
+        destination = rows.address(code, values["destination"], self._array, as_row=False)
         rows.later(code, self._order)
         is_first = code.integer(rows.member(code, "rank")).equals(0)
         code.when(is_first, lambda: code.call(self.calls[0], [room, destination]))
@@ -132,7 +142,7 @@ class Stores:
             self._set(code, now, 1)
         runs: list[list[Store]] = []
         for store in (*waiting, *filter(None, [now])):
-            if not runs or is_reverse(store) != is_reverse(runs[-1][0]):
+            if not runs or (is_reverse(store), store.k) != (is_reverse(runs[-1][0]), runs[-1][0].k):
                 runs.append([])
             runs[-1].append(store)
         for stores in runs:

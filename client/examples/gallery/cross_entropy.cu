@@ -1,0 +1,43 @@
+/* Cross-entropy, and its gradient times a scale. A negative label is ignored. It may work in place.
+
+{"group": "row", "row_length": $LENGTH, "aligned": $ALIGNED, "dtype": "float32", "primitives": [
+  {"op": "this_row", "symbol": "this_row"}, {"op": "open", "symbol": "open_row"},
+  {"op": "load", "symbol": "load", "memory_dtype": "$DTYPE"},
+  {"op": "read", "symbol": "read_tile", "memory_dtype": "$DTYPE"},
+  {"op": "columns", "symbol": "columns_of"}, {"op": "logsumexp", "symbol": "logsumexp"},
+  {"op": "reduce", "symbol": "row_max", "operator": "max"},
+  {"op": "store", "symbol": "store", "memory_dtype": "$DTYPE"}]}
+*/
+#include "shape.h"
+#include <coop.h>
+
+extern "C" __global__ void cross_entropy(const Element *logits, const long long *labels, float *losses,
+                                         Element *gradients, float scale, long long rows, int width)
+{
+    coop_row row;
+    coop_held held;
+    coop_partial sum, pick;
+    float x[COOP_ITEMS], total, picked;
+    int columns[COOP_ITEMS];
+    this_row(&row, rows);
+    open_row(&row, logits += row.index * width, width);
+    load(&row, logits, &held);
+    int label = labels[row.index];
+    COOP_EACH_TILE(tile, row) {
+        read_tile(&row, &held, tile, x);
+        logsumexp(&row, tile, x, &sum, &total);
+        columns_of(&row, tile, columns);
+        for (int i = 0; i < COOP_ITEMS; i++)
+            x[i] = columns[i] == label ? x[i] : -INFINITY;
+        row_max(&row, tile, x, &pick, &picked);
+    }
+    if (row.rank == 0)
+        losses[row.index] = label < 0 ? 0 : total - picked;
+    COOP_EACH_TILE(tile, row) {
+        read_tile(&row, &held, tile, x);
+        columns_of(&row, tile, columns);
+        for (int i = 0; i < COOP_ITEMS; i++)
+            x[i] = label < 0 ? 0 : (__expf(x[i] - total) - (columns[i] == label)) * scale;
+        store(&row, gradients + row.index * width, tile, x);
+    }
+}

@@ -59,7 +59,8 @@ static unsigned threads_for(const RowRule *rule, unsigned vectors, unsigned vect
 /* The sorting network is fastest on a power of two threads. */
 static unsigned threads_to_select(const RowWork *work, unsigned wanted)
 {
-    unsigned needed = share(work->selected, SORTED_BY_A_THREAD);
+    unsigned needed =
+        share(work->selected, work->traits & ROWS_FEW ? SORTED_BY_A_THREAD / 2 : SORTED_BY_A_THREAD);
     return work->selected ? least(power_of_two_from(most(wanted, needed)), MOST_SELECTING) : wanted;
 }
 

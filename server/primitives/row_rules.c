@@ -9,6 +9,9 @@ enum {
     NARROW = ROWS_NARROW,
     SELECTED = ROWS_SELECTED,
     SUMMED = ROWS_SUMMED,
+    LOGSUMEXP = ROWS_LOGSUMEXP,
+    SEVERAL = ROWS_SEVERAL,
+    HALVES = NARROW | ALIGNED,
     ONE_TOPK = SELECTED | ONE_PASS,
     ONE_SCAN = IN_ORDER | ONE_PASS
 };
@@ -16,12 +19,23 @@ enum {
 /* clang-format off */
 const RowRule row_rules[] = {
     /* with               without            up to     method        a thread  threads  a block  blocks */
-    {SELECTED | FEW,      0,                 0,        ROW_STAGED,   32,       512,     16 * K,  8},
-    {ONE_TOPK,            FEW,               2 * K,    ROW_HELD,     32,       32,      0,       1},
-    {ONE_TOPK,            FEW,               0,        ROW_STREAMED, 128,      256,     0,       1},
+    {SELECTED | FEW,      0,                 256 * K,  ROW_STAGED,   32,       256,     8 * K,   8},
+    {ONE_TOPK | FEW,      0,                 0,        ROW_STREAMED, 32,       256,     8 * K,   8},
+    {SELECTED | FEW,      0,                 0,        ROW_STAGED,   32,       512,     8 * K,   8},
+    {ONE_TOPK,            0,                 2 * K,    ROW_STAGED,   64,       32,      0,       1},
+    {ONE_TOPK,            0,                 16 * K,   ROW_STREAMED, 64,       32,      0,       1},
+    {ONE_TOPK,            0,                 128 * K,  ROW_STREAMED, 256,      128,     0,       1},
+    {ONE_TOPK,            0,                 640 * K,  ROW_STREAMED, 256,      256,     0,       1},
+    {ONE_TOPK,            0,                 0,        ROW_STREAMED, 256,      512,     0,       1},
 
-    {SUMMED | ALIGNED,    FEW,               32 * K,   ROW_HELD,     64,       512,     0,       1},
+    {SUMMED | HALVES,     FEW,               24 * K,   ROW_HELD,     64,       384,     0,       1},
+    {SUMMED | HALVES,     FEW,               32 * K,   ROW_HELD,     128,      256,     16 * K,  2},
+    {SUMMED | HALVES,     FEW,               256 * K,  ROW_HELD,     128,      256,     32 * K,  8},
     {SUMMED | ALIGNED,    FEW,               256 * K,  ROW_HELD,     64,       512,     32 * K,  8},
+    {SUMMED,              FEW | ALIGNED,     256 * K,  ROW_HELD,     32,       512,     32 * K,  8},
+
+    {SEVERAL | HALVES,    FEW | IN_ORDER,    16 * K,   ROW_HELD,     64,       256,     0,       1},
+    {SEVERAL | HALVES,    FEW | IN_ORDER,    64 * K,   ROW_HELD,     128,      512,     0,       1},
 
     {FEW | ALIGNED,       0,                 4 * K,    ROW_HELD,     16,       128,     0,       1},
     {FEW | ALIGNED,       0,                 32 * K,   ROW_HELD,     16,       128,     2 * K,   4},
@@ -59,6 +73,8 @@ const RowRule row_rules[] = {
 
     {0,                   0,                 64 * K,   ROW_STAGED,   64,       512,     0,       1},
     {ONE_PASS,            0,                 0,        ROW_STREAMED, 128,      512,     0,       1},
+    {LOGSUMEXP,           0,                 112 * K,  ROW_STAGED,   128,      512,     0,       1},
+    {LOGSUMEXP,           0,                 896 * K,  ROW_STAGED,   128,      256,     64 * K,  8},
     {0,                   ALIGNED,           112 * K,  ROW_STAGED,   128,      1024,    0,       1},
     {0,                   0,                 256 * K,  ROW_STAGED,   64,       256,     16 * K,  8},
     {0,                   0,                 896 * K,  ROW_STAGED,   128,      1024,    64 * K,  8},

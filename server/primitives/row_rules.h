@@ -4,13 +4,15 @@
 #include "server/primitives/row_shape.h"
 
 typedef enum RowTrait {
-    ROWS_ALIGNED = 1 << 0,  /* the request promises whole, aligned vectors */
-    ROWS_FEW = 1 << 1,      /* too few to fill a GPU, so that the time is that of one row */
-    ROWS_ONE_PASS = 1 << 2, /* no item is needed twice */
-    ROWS_IN_ORDER = 1 << 3, /* the threads join in every tile, and not once a pass */
-    ROWS_NARROW = 1 << 4,   /* an item in memory has fewer than 4 bytes */
-    ROWS_SELECTED = 1 << 5, /* there is a topk */
-    ROWS_SUMMED = 1 << 6,   /* the rows are added up, so each team takes many */
+    ROWS_ALIGNED = 1 << 0,   /* the request promises whole, aligned vectors */
+    ROWS_FEW = 1 << 1,       /* too few to fill a GPU, so that the time is that of one row */
+    ROWS_ONE_PASS = 1 << 2,  /* no item is needed twice */
+    ROWS_IN_ORDER = 1 << 3,  /* the threads join in every tile, and not once a pass */
+    ROWS_NARROW = 1 << 4,    /* an item in memory has fewer than 4 bytes */
+    ROWS_SELECTED = 1 << 5,  /* there is a topk */
+    ROWS_SUMMED = 1 << 6,    /* the rows are added up, so each team takes many */
+    ROWS_SEVERAL = 1 << 7,   /* more than one array has a row of its own to load */
+    ROWS_LOGSUMEXP = 1 << 8, /* its joins cost each warp as much as a tile does, so few warps are best */
 } RowTrait;
 
 /* A rule whose method has no room for the row, on the target, does not fit. */

@@ -2,6 +2,8 @@
 
 #include "server/primitives/row_rules.h"
 
+#include <string.h>
+
 enum { FEW_ROWS = 64 };
 
 bool row_is_common(const Primitive *load)
@@ -58,6 +60,7 @@ static void note_pass(RowWork *work, const Primitive *primitive)
         note_transfer(work, primitive);
     work->traits |= joins_in_order(primitive) ? ROWS_IN_ORDER : 0;
     work->traits |= role == ROW_OPENS_SUM ? ROWS_SUMMED : role == ROW_SELECTS ? ROWS_SELECTED : 0;
+    work->traits |= strcmp(primitive->family->op, "logsumexp") == 0 ? ROWS_LOGSUMEXP : 0;
     if (role == ROW_SELECTS)
         work->selected = most(work->selected, row_selected(primitive));
 }
@@ -88,6 +91,7 @@ RowWork row_work_of(const Bundle *bundle)
     work.first_bytes = work.first_bytes ? work.first_bytes : work.widest;
     work.traits |= reductions + stores <= 1 ? ROWS_ONE_PASS : 0;
     work.traits |= work.first_bytes < 4 ? ROWS_NARROW : 0;
+    work.traits |= work.loaded_bytes > work.first_bytes ? ROWS_SEVERAL : 0;
     work.traits |= shape->aligned ? ROWS_ALIGNED : 0;
     work.traits |= shape->row.count && shape->row.count <= FEW_ROWS ? ROWS_FEW : 0;
     return work;

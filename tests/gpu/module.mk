@@ -35,7 +35,8 @@ gpu-test-rows: all ## the tests of rows under compute-sanitizer
 		CUDA_HOME=$(CUDA_DIR) COOP_TEST_BUILD=$(BUILD) COOP_TEST_SANITIZER=1 compute-sanitizer --tool $$tool \
 			--target-processes application-only --report-api-errors no --error-exitcode 1 \
 			$(PYTHON) -m pytest -q tests/python/test_rows.py tests/python/test_row_layouts.py \
-			-k "not (mlir or cut or threshold or 2_to_the or refused $$left_out)"; \
+			tests/python/test_topk.py tests/python/test_row_sums.py tests/python/test_narrow_floats.py \
+			-k "not (mlir or cut or threshold or 2_to_the or refused or largest or architecture_gets $$left_out)"; \
 	done
 
 gpu-bench: $(BUILD)/tests/gpu-bench $(BUILD)/coopd ## time every family on a GPU against the best of CUB's algorithms

@@ -6,7 +6,8 @@ import coopclient as coop
 import ml_dtypes
 import numpy as np
 import pytest
-from frontends import needs_gpu, ran
+from gallery.cases import numba_gallery
+from frontends import HAS_GPU, STAND_IN, needs_gpu, ran
 from numpy.testing import assert_array_equal
 from on_rows import OnRows, blank, on_gpu_or_in_torture, placed, refuses
 from rows import in_cpp, narrow
@@ -146,3 +147,13 @@ def test_float4_in_an_array_of_the_wrong_width_is_refused(dsl):
         blank(4),
     )
     refuses(dsl, r"two items to a byte, so it must have \(4, 4\)", round_trip, *arrays)
+
+
+@pytest.mark.either_numba
+@pytest.mark.skipif(HAS_GPU, reason="it stands in for another GPU")
+def test_numba_on_blackwell_gets_the_instruction_for_float4(numba, monkeypatch):
+    monkeypatch.setattr(STAND_IN.device, "compute_capability", (10, 0))
+    monkeypatch.setattr("coopclient._numba.jit.current_arch", lambda: "sm_100")
+    kernel = numba_gallery(numba.name)["mxfp4"]
+    linked = kernel.prepare(blank(9, 96), blank(9, 48, dtype=np.uint8), blank(9, dtype=np.uint8))
+    assert [each["arch"] for each in linked.manifest["requests"]] == ["sm_100a"]

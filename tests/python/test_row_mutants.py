@@ -21,9 +21,10 @@ pytestmark = pytest.mark.compiler_bound
 TIED = Job("top_k", "float32", 70, 20000, 50, "tied")
 RISING = Job("top_k", "float32", 70, 20000, 300, "ascending")
 FEW = Job("top_k", "float32", 4, 100000, 300)
+CROWDED = Job("top_k", "float32", 70, 20000, 2000, "masked")
 SHORT = Job("top_k", "float32", 70, 20, 50)
 SUMS = Job("rms_norm_backward", "float32", 5000, 1024)
-ODD_SUMS = Job("rms_norm_backward", "float32", 300, 20001)
+ODD_SUMS = Job("rms_norm_backward", "float32", 70, 70001)
 RACY = Job("top_k", "float32", 2, 3000, 50)
 
 # The fault, the text, what replaces it, and what is run: a job, or a narrow dtype and an architecture.
@@ -41,9 +42,17 @@ MUTANTS = [
         "return is_tied ? tied : 0x800000;",
         RISING,
     ),
-    ("a bucket forgets the keys before it", "mine.of[i], wanted - before}", "mine.of[i], 1}", FEW),
+    ("a bucket forgets the keys before it", "mine.of[i], wanted - before}", "mine.of[i], 1}", TIED),
     ("a full shortlist is not narrowed", "best.count + total > O::places", "false", RISING),
     ("a cluster counts one block's keys", "counts)[bin], block)", "counts)[bin], 0)", FEW),
+    ("a bucket's items stay as they were dealt", "places[i] += *other < words[i];", "places[i] = own;", FEW),
+    ("crowded keys are not sorted", "return !fails;", "return true;", CROWDED),
+    (
+        "an item is taken from any thread",
+        "- G::rank() * I;",
+        "% I;",
+        Job("cross_entropy", "float32", 70, 999),
+    ),
     ("a short row is not padded", "first + i < best.count", "true", SHORT),
     ("a sum does not start from zero", "sums.at(part) = {};", "sums.at(part) = {1};", SUMS),
     ("the first to arrive adds the children", "earlier == children - 1", "earlier == 0", SUMS),

@@ -189,3 +189,22 @@ def of_eight(source, out):
 )
 def test_a_misuse_is_refused(dsl, function, shape, message):
     refuses(dsl, message, function, blank(4, 100), blank(*shape))
+
+
+def picks(source, lengths, columns, plain, scanned, ranked):
+    row = coop.this_row(source, lengths)
+    x, column = coop.load(row, source), coop.load(row, columns, per_row=True)
+    coop.store(row, plain, coop.take(row, x * 2, column))
+    coop.store(row, scanned, coop.take(row, coop.inclusive_sum(row, x, reverse=True), column))
+    coop.store(row, ranked, coop.take(row, coop.topk(row, x, 20)[1], column % 20))
+
+
+@pytest.mark.parametrize(("layout", "width", "_"), [*LAYOUTS[2:4], LAYOUTS[4], LAYOUTS[7], *LAYOUTS[9::2]])
+def test_take_gives_one_columns_item(dsl, layout, width, _):
+    random = np.random.default_rng(width)
+    source, lengths = placed(floats(40, width), 3), random.integers(1, width + 1, 40)
+    columns, results = random.integers(0, lengths), [blank(40) for _ in range(3)]
+    columns[:8], columns[8:16] = 0, lengths[8:16] - 1
+    OnRows(dsl, picks, layout)(source, lengths, columns, *results)
+    for x, length, column, *got in zip(source, lengths, columns, *results, strict=True):
+        assert got == [2 * x[column], x[column:length].sum(), reference.top_k(x[:length], 20)[1][column % 20]]

@@ -296,3 +296,50 @@ def test_cpp_on_rows_is_launched_by_their_count(client):
         x = torch.randn(shape, device="cuda")
         softmax.rows(len(x))(x, out := torch.zeros_like(x), *shape)
         torch.testing.assert_close(out.cpu(), torch.softmax(x.cpu(), -1))
+
+
+def test_tuned_kernels_under_torch_compile(numba):
+    @numba.kernel(tune=True)
+    def centre(data):
+        row = coop.this_row(data)
+        x = coop.load(row, data)
+        coop.store(row, data, x - coop.reduce(row, x, binary_op="min"))
+
+    @coop.autotune(threads=[64, 128], n=[2, 4])
+    @numba.kernel
+    def add(n, source, out):
+        block = coop.this_block()
+        first = block.rank_as(np.int64, "grid") * block.count() * n
+        a = coop.load(block, source, items_per_thread=n, offset=first, oob_default=0)
+        b = coop.load(block, out, items_per_thread=n, offset=first, oob_default=0)
+        coop.store(block, out, a + b, offset=first)
+
+    @torch.compile(fullgraph=True, backend="aot_eager")
+    def both(x):
+        y = x * 2
+        centre(y)
+        add[lambda threads, n: -(-x.numel() // (threads * n)) if n > 2 else None](x.flatten(), y.view(-1))
+        return y
+
+    for rows in (100, 300, 301):
+        x = torch.randint(50, (rows, 64), device="cuda").float()
+        assert torch.equal(both(x), 3 * x - 2 * x.amin(1, keepdim=True))
+    assert add.best["n"] == 4
+
+
+def test_pytorchs_own_float4_and_scales(numba):
+    @numba.kernel
+    def quantise(source, out, scales, back):
+        row = coop.this_row(source)
+        coop.store(row, out, coop.load(row, source))
+        coop.store(row, scales, 3.0)
+        coop.store(row, back, coop.load(row, out) * coop.load(row, scales))
+
+    x = torch.tensor([[0.3, -1.4, 2.6, 100.0] * 8] * 3, device="cuda")
+    out, scales = (torch.zeros(shape, dtype=torch.uint8, device="cuda") for shape in [(3, 16), (3,)])
+    quantise(x, out.view(torch.float4_e2m1fn_x2), scales.view(torch.float8_e8m0fnu), x)
+    assert (out[2, :2].tolist(), scales.tolist(), x[2, :4].tolist()) == (
+        [0xB1, 0x75],
+        [129] * 3,
+        [2, -6, 12, 24],
+    )

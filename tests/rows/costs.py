@@ -1,4 +1,4 @@
-"""What one more form costs to compile, beside Triton; and a tile's converting loads, beside raw ones."""
+"""What a form costs to compile, beside Triton, and to tune; and a tile's converting loads, beside raw ones."""
 
 import functools
 import os
@@ -48,6 +48,23 @@ def compile_times():
         print(f"One more form, {compiler}: {ours:.0f} ms, {ours / theirs:.2f} of Triton's {theirs:.0f} ms")
 
 
+def tuning_costs():
+    """Each pair has dtypes of its own, so that the daemon's cache serves neither."""
+    function = numba_gallery(COMPILERS[0])["softmax"].py_func
+    plain, tuned = (
+        coop.jit(function, compiler=COMPILERS[0], cache=True, tune=each) for each in (False, True)
+    )
+    for width in (1537, 50257):
+        x, seconds = torch.randn(2**26 // width, width, device="cuda"), []
+        for kernel, dtype in ((plain, torch.float16), (tuned, torch.bfloat16)):
+            out, start = torch.empty_like(x, dtype=dtype), time.perf_counter()
+            kernel(x, out)
+            seconds.append(time.perf_counter() - start)
+        before, after = (work.microseconds(functools.partial(each, x, out), 2) for each in (plain, tuned))
+        cost = f"{seconds[1]:.1f} s, {seconds[1] / seconds[0]:.1f} times one compile"
+        print(f"Tuning a softmax of {width}: {cost}; it then takes {after / before:.2f} of the time")
+
+
 def converting(first, second, out):
     block = coop.this_block()
     row, a, b = block.rank("grid"), coop.ThreadData(8, np.float32), coop.ThreadData(8, np.float32)
@@ -83,4 +100,5 @@ def converting_loads():
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as os.environ["TRITON_CACHE_DIR"]:
         compile_times()
+    tuning_costs()
     converting_loads()

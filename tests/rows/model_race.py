@@ -105,14 +105,26 @@ def limit(job, arrays):
     return lambda: torch.neg(source, out=out)
 
 
-def kernels_microseconds(launch, only_longest):
-    """For what waits for the GPU, and so cannot be in a graph: its kernels' own time, with no gaps."""
+def longest_kernel(launch):
+    """For what waits for the GPU, and so cannot be in a graph: the microseconds of its main kernel alone."""
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
         for _ in range(3):
             launch()
         torch.cuda.synchronize()
-    times = [each.self_device_time_total / 3 for each in profile.key_averages()]
-    return (max if only_longest else sum)(times)
+    return max((each.self_device_time_total / 3 for each in profile.key_averages()), default=0)
+
+
+def time_liger(job, inputs):
+    waits = job.kernel == "cross_entropy"
+    # A few rows have it compiled, and hardly disturb the process whose turn it is.
+    with turns.others_may_run():
+        few = [each[:16] if len(each) == job.rows else each for each in inputs]
+        for launch in model_peers.in_liger(job, few).values():
+            longest_kernel(launch) if waits else launch()
+    launches = model_peers.in_liger(job, inputs)
+    return {
+        name: longest_kernel(each) if waits else work.microseconds(each, 2) for name, each in launches.items()
+    }
 
 
 def race(job):
@@ -131,19 +143,13 @@ def race(job):
         runs = {"coopd": lambda: (kernel[job.tiles, 256] if job.tiles else kernel)(*arguments)}
         check = launched(job, arrays, runs["coopd"])
         runs |= {"limit": limit(job, arrays), "eager": lambda: peer(*inputs)}
-        if job.kernel != "top_k":  # which torch.compile leaves to torch.topk
+        # torch.compile leaves the first to torch.topk, and fails to compile the second's scan.
+        if job.kernel not in ("top_k", "sample_top_p"):
             compiled = turns.compiled(peer)
             runs["compiled"] = lambda: compiled(*inputs)
-        times = {name: work.microseconds(run, repeats) for name, run in runs.items()}
-        # Their first launches compile, and are not timed.
-        with turns.others_may_run():
-            ligers = model_peers.in_liger(job, inputs)
-            for run in ligers.values():
-                run()
-            torch.cuda.synchronize()
-        times |= {
-            name: kernels_microseconds(run, job.kernel == "cross_entropy") for name, run in ligers.items()
-        }
+        times = {name: work.microseconds(run, repeats) for name, run in runs.items()} | time_liger(
+            job, inputs
+        )
         torch.cuda.empty_cache()
     check()
     return {"job": job, "layout": "{method} {threads}x{blocks}".format(**layout) if layout else "", **times}

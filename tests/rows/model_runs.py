@@ -23,6 +23,8 @@ def arrays(job):
             if holds == "uniform"
             else 2 * random.standard_normal(shape, np.float32)
         )
+        if holds == "masked":
+            return np.where(values > 5, values, -np.inf)
         return np.sort(values) if holds == "ascending" else np.round(values) if holds == "tied" else values
 
     return [filled(each.shape, each.holds).astype(each.dtype) for each in job.arrays]

@@ -4,8 +4,8 @@
   {"op": "this_row", "symbol": "this_row"}, {"op": "open", "symbol": "open_row"},
   {"op": "load", "symbol": "load", "memory_dtype": "$DTYPE"},
   {"op": "read", "symbol": "read_tile", "memory_dtype": "$DTYPE"},
-  {"op": "columns", "symbol": "columns_of"}, {"op": "logsumexp", "symbol": "logsumexp"},
-  {"op": "reduce", "symbol": "row_max", "operator": "max"},
+  {"op": "columns", "symbol": "columns_of", "marks_padding": false}, {"op": "logsumexp", "symbol": "logsumexp"},
+  {"op": "locate", "symbol": "locate"}, {"op": "take", "symbol": "take"},
   {"op": "store", "symbol": "store", "memory_dtype": "$DTYPE"}]}
 */
 #include "shape.h"
@@ -16,20 +16,19 @@ extern "C" __global__ void cross_entropy(const Element *logits, const long long 
 {
     coop_row row;
     coop_held held;
-    coop_partial sum, pick;
+    coop_partial partial;
     float x[COOP_ITEMS], total, picked;
     int columns[COOP_ITEMS];
     this_row(&row, rows);
     open_row(&row, logits += row.index * width, width);
     load(&row, logits, &held);
-    int label = labels[row.index];
+    int label = labels[row.index], its_tile;
+    locate(&row, max(label, 0), &its_tile);
     COOP_EACH_TILE(tile, row) {
         read_tile(&row, &held, tile, x);
-        logsumexp(&row, tile, x, &sum, &total);
-        columns_of(&row, tile, columns);
-        for (int i = 0; i < COOP_ITEMS; i++)
-            x[i] = columns[i] == label ? x[i] : -INFINITY;
-        row_max(&row, tile, x, &pick, &picked);
+        logsumexp(&row, tile, x, &partial, &total);
+        if (tile == its_tile)
+            take(&row, max(label, 0), x, &picked);
     }
     if (row.rank == 0)
         losses[row.index] = label < 0 ? 0 : total - picked;

@@ -6,8 +6,8 @@
   {"op": "read", "symbol": "read_tile", "memory_dtype": "$DTYPE"},
   {"op": "topk", "symbol": "topk", "k": $K}, {"op": "read_topk", "symbol": "read_topk", "k": $K},
   {"op": "logsumexp", "symbol": "logsumexp", "k": $K}, {"op": "sum", "symbol": "sum", "k": $K},
-  {"op": "exclusive_sum", "symbol": "sum_before", "k": $K}, {"op": "columns", "symbol": "places_of", "k": $K},
-  {"op": "reduce", "symbol": "latest", "dtype": "int64", "operator": "max", "k": $K}]}
+  {"op": "exclusive_sum", "symbol": "sum_before", "k": $K}, {"op": "locate", "symbol": "locate", "k": $K},
+  {"op": "take", "symbol": "take", "dtype": "int64", "k": $K}]}
 */
 #include "shape.h"
 #include <coop.h>
@@ -18,9 +18,9 @@ extern "C" __global__ void sample_top_k(const Element *logits, const float *unif
     coop_row row;
     coop_held held;
     coop_partial best, partial, scanned;
-    float x[COOP_ITEMS], before[COOP_ITEMS], total, mass;
-    long long columns[COOP_ITEMS], found;
-    int places[COOP_ITEMS];
+    float x[COOP_ITEMS], before[COOP_ITEMS], total, mass, reached;
+    long long columns[COOP_ITEMS], token;
+    int its_tile;
     this_row(&row, rows);
     open_row(&row, logits += row.index * width, width);
     load(&row, logits, &held);
@@ -44,11 +44,14 @@ extern "C" __global__ void sample_top_k(const Element *logits, const float *unif
     COOP_EACH_TILE_OF(tile, K) sum(&row, tile, kept_shares(tile), &partial, &mass);
     COOP_EACH_TILE_OF(tile, K) {
         kept_shares(tile);
-        places_of(&row, tile, places);
         for (int i = 0; i < COOP_ITEMS; i++)
-            columns[i] = x[i] > 0 && before[i] <= uniforms[row.index] * mass ? (long long)places[i] << 32 | columns[i] : -1;
-        latest(&row, tile, columns, &partial, &found);
+            x[i] = x[i] > 0 && before[i] <= uniforms[row.index] * mass;
+        sum(&row, tile, x, &partial, &reached);
     }
+    int place = max(int(reached) - 1, 0);
+    locate(&row, place, &its_tile);
+    read_topk(&row, &best, its_tile, x, columns);
+    take(&row, place, columns, &token);
     if (row.rank == 0)
-        tokens[row.index] = int(found);
+        tokens[row.index] = token;
 }

@@ -7,7 +7,7 @@
   {"op": "read", "symbol": "read_tile", "memory_dtype": "$DTYPE"},
   {"op": "columns", "symbol": "columns_of"}, {"op": "logsumexp", "symbol": "logsumexp"},
   {"op": "arg_reduce", "symbol": "row_argmax"}, {"op": "sum", "symbol": "row_sum"},
-  {"op": "reduce", "symbol": "row_max", "operator": "max"}]}
+  {"op": "locate", "symbol": "locate"}, {"op": "take", "symbol": "take"}]}
 */
 #include "shape.h"
 #include <coop.h>
@@ -31,7 +31,7 @@ extern "C" __global__ void sample_top_p(const Element *logits, long long *tokens
     coop_held held;
     coop_partial partial;
     float x[COOP_ITEMS], total, floor = -INFINITY, best, mass;
-    int columns[COOP_ITEMS];
+    int columns[COOP_ITEMS], its_tile;
     long long token;
     this_row(&row, rows);
     open_row(&row, logits += row.index * width, width);
@@ -52,12 +52,8 @@ extern "C" __global__ void sample_top_p(const Element *logits, long long *tokens
                 x[i] = x[i] > floor ? x[i] + gumbel(columns[i], stream) : -INFINITY;
             row_argmax(&row, tile, x, &partial, &best, &token);
         }
-        COOP_EACH_TILE(tile, row) {
-            scores(tile);
-            for (int i = 0; i < COOP_ITEMS; i++)
-                x[i] = columns[i] == token ? x[i] : -INFINITY;
-            row_max(&row, tile, x, &partial, &floor);
-        }
+        locate(&row, token, &its_tile);
+        COOP_EACH_TILE(tile, row) if (tile == its_tile) take(&row, token, scores(tile), &floor);
         COOP_EACH_TILE(tile, row) {
             scores(tile);
             for (float &item : x)

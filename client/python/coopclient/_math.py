@@ -5,7 +5,20 @@ from typing import Any
 
 from ._descriptors import RowGroup, tracer
 
-__all__ = ["exp", "log", "logsumexp", "map", "maximum", "minimum", "rsqrt", "sqrt", "tanh", "topk", "where"]
+__all__ = [
+    "exp",
+    "log",
+    "logsumexp",
+    "map",
+    "maximum",
+    "minimum",
+    "rsqrt",
+    "sqrt",
+    "take",
+    "tanh",
+    "topk",
+    "where",
+]
 
 
 def _apply(name: str, *operands: Any) -> Any:
@@ -57,6 +70,11 @@ def map(function: Callable[..., Any], *values: Any, dtype: Any = None) -> Any:
 def logsumexp(group: RowGroup, items: Any, *, dtype: Any = None) -> Any:
     """log(sum(exp(items))) of a row, in one pass. It is right for infinities, and -inf for an empty row."""
     return tracer("logsumexp").logsumexp(group, items, dtype)
+
+
+def take(group: RowGroup, items: Any, column: Any) -> Any:
+    """The row's item in that column, in every thread. A column outside the row traps."""
+    return tracer("take").take(group, items, column)
 
 
 def topk(group: RowGroup, items: Any, k: int, sorted: bool = True, largest: bool = True) -> tuple[Any, Any]:

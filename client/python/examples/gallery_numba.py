@@ -59,12 +59,10 @@ def cross_entropy(logits, labels, losses, gradients, scale):
     """Each row's loss, and its gradient times `scale`. A negative label is ignored. It may work in place."""
     row = coop.this_row(logits)
     x, label = coop.load(row, logits), coop.load(row, labels, dtype=int32, per_row=True)
-    is_label, scale = row.columns() == label, coop.where(label < 0, 0, float32(scale))
-    total = coop.logsumexp(row, x)
-    picked = coop.reduce(row, coop.where(is_label, x, -inf), binary_op="max")
-    coop.store(row, losses, coop.where(label < 0, 0.0, total - picked))
-    share = coop.exp(x - total)
-    coop.store(row, gradients, coop.where(is_label, share - 1, share) * scale)
+    total, picked = coop.logsumexp(row, x), coop.take(row, x, max(label, 0))
+    coop.store(row, losses, coop.where(label < 0, 0, total - picked))
+    excess = coop.exp(x - total) - (row.columns() == label)
+    coop.store(row, gradients, excess * coop.where(label < 0, 0, float32(scale)))
 
 
 @coop.jit
@@ -131,11 +129,8 @@ def sample_top_k(logits, uniforms, tokens, temperature, k, p):
     before = coop.exclusive_sum(row, share)
     is_kept = (before <= p) & (share > 0)
     point = coop.load(row, uniforms, per_row=True) * coop.sum(row, coop.where(is_kept, share, 0))
-    is_reached = is_kept & (before <= point)
-    last = coop.reduce(row, coop.where(is_reached, before, -1), binary_op="max")
-    coop.store(
-        row, tokens, coop.reduce(row, coop.where(is_reached & (before == last), columns, -1), binary_op="max")
-    )
+    place = coop.sum(row, is_kept & (before <= point)) - 1
+    coop.store(row, tokens, coop.take(row, columns, max(place, 0)))
 
 
 @cuda.jit(device=True)
@@ -165,8 +160,8 @@ def sample_top_p(logits, tokens, temperature, p, seed):
     total, floor, mass, token = coop.logsumexp(row, x), float32(-inf), float32(inf), int64(0)
     while mass > max(p, 0):
         token = coop.argmax(row, coop.where(x > floor, scores, -inf))
-        floor = float32(coop.reduce(row, coop.where(columns == int32(token), x, -inf), binary_op="max"))
-        mass = float32(coop.sum(row, coop.where(x > floor, coop.exp(x - total), 0)))
+        floor = coop.take(row, x, token)
+        mass = coop.sum(row, coop.where(x > floor, coop.exp(x - total), 0))
     coop.store(row, tokens, token)
 
 

@@ -69,6 +69,9 @@ const Option option_reverse_pass = {"reverse", OPTION_FLAG,
 const Option option_of_k = {"k", OPTION_NUMBER,
                             "The length of a row that topk gave, or 0 for the kernel's own row.",
                             .highest = ROW_MAX_K};
+static const Option marks_padding = {
+    "marks_padding", OPTION_FLAG, "Whether padding gets -1. Otherwise it gets any number, which is faster.",
+    .fallback = true};
 static const Option commutative = {
     "commutative", OPTION_FLAG,
     .summary = "Whether your operator may meet the items in any order, which is faster."};
@@ -107,7 +110,7 @@ static const Family columns_family = {
     .own = {"row/start.cuh", "row::Columns"},
     .needs = IS_A_ROW,
     .typeless = true,
-    .options = {&option_of_k},
+    .options = {&option_of_k, &marks_padding},
     .params = {&param_same_row, &param_tile, &columns},
 };
 
@@ -183,6 +186,35 @@ static const Family logsumexp_family = {
     .params = {&param_row, &param_tile, &param_items, &param_partial, &result},
 };
 
+static const Param column = {"column", .summary = "From 0 up to the row's length."};
+static const Param its_tile = {"tile", "The tile that has that column.", "int32", DIRECTION_OUT,
+                               .extent = &extent_one};
+static const Param taken = {"result", "The item in that column.", .direction = DIRECTION_OUT,
+                            .extent = &extent_one};
+
+static const Family locate_family = {
+    .op = "locate",
+    .summary = "Tells which tile has a column. One outside the row traps.",
+    .example = ROW_EXAMPLE("'op': 'locate'"),
+    .own = {"row/take.cuh", "row::Locate"},
+    .needs = IS_A_ROW,
+    .typeless = true,
+    .options = {&option_of_k},
+    .params = {&param_same_row, &column, &its_tile},
+};
+
+static const Family take_family = {
+    .op = "take",
+    .summary = "Gives every thread one column's item, from the items of the tile that locate told.",
+    .example = ROW_EXAMPLE("'op': 'take', 'dtype': 'float32'"),
+    .own = {"row/take.cuh", "row::Take"},
+    .needs = IS_A_ROW,
+    .on_row = ROW_REDUCES,
+    .dtypes = KINDS_ORDERED,
+    .options = {&option_of_k},
+    .params = {&param_row, &column, &param_items, &taken},
+};
+
 static bool check_first_result(const Primitive *primitive, CoopProblem *problem)
 {
     if (!primitive_value(primitive, "operator")->function.text[0] ||
@@ -222,22 +254,10 @@ static const Family exclusive_scan_family = {
 
 extern const Family elementwise_family;
 
-const Family *const row_families[] = {&this_row_family,
-                                      &open_family,
-                                      &columns_family,
-                                      &load_family,
-                                      &read_family,
-                                      &store_family,
-                                      &reduce_family,
-                                      &arg_reduce_family,
-                                      &logsumexp_family,
-                                      &inclusive_scan_family,
-                                      &exclusive_scan_family,
-                                      &elementwise_family,
-                                      &row_topk_family,
-                                      &read_topk_family,
-                                      &next_row_family,
-                                      &open_sum_family,
-                                      &add_to_sum_family,
-                                      &store_sum_family,
-                                      NULL};
+const Family *const row_families[] = {&this_row_family,       &open_family,           &columns_family,
+                                      &load_family,           &read_family,           &store_family,
+                                      &reduce_family,         &arg_reduce_family,     &logsumexp_family,
+                                      &inclusive_scan_family, &exclusive_scan_family, &elementwise_family,
+                                      &row_topk_family,       &read_topk_family,      &next_row_family,
+                                      &open_sum_family,       &add_to_sum_family,     &store_sum_family,
+                                      &locate_family,         &take_family,           NULL};

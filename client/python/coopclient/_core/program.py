@@ -179,6 +179,13 @@ class Program:
         return [artifact for artifact in (self.bundle, *declared.values()) if artifact]
 
     @property
+    def has_block_scaled_floats(self) -> bool:
+        """Whether any call converts float4, or its scales."""
+        fields = ("dtype", "memory_dtype", "result_dtype")
+        names = (str(call.request.get(field)) for call in self.origins for field in fields)
+        return any(name.startswith(("float4", "float8_e8m0")) for name in names)
+
+    @property
     def shared_bytes(self) -> int:
         return sum(artifact.shared_bytes or 0 for artifact in self.artifacts)
 

@@ -87,17 +87,21 @@ class RowCalls:
 
     def logsumexp(self, group: Any, items: Any, dtype: Any) -> Any:
         with called("coop.logsumexp") as origin:
-            if not isinstance(group, RowGroup):
-                raise Misuse("it runs only on a row, from coop.this_row")
+            plan.check_is_row(group)
             given, wanted = {"items": value_of(items)}, _dtype(dtype)
             return self._write_on_row(
                 lambda _: plan.plan_logsumexp(self.kernel.rows.kernel, given, wanted), given, origin
             )
 
+    def take(self, group: Any, items: Any, column: Any) -> Any:
+        with called("coop.take") as origin:
+            plan.check_is_row(group)
+            given = {"items": value_of(items), "column": value_of(column)}
+            return self._write_on_row(lambda _: plan.plan_take(self.kernel.rows.kernel, given), given, origin)
+
     def topk(self, group: Any, items: Any, options: Mapping[str, Any]) -> Any:
         with called("coop.topk") as origin:
-            if not isinstance(group, RowGroup):
-                raise Misuse("it runs only on a row, from coop.this_row; a tile has coop.topk_max_pairs")
+            plan.check_is_row(group)
             given, constants = (
                 {"items": value_of(items)},
                 {name: constant(name, each) for name, each in options.items()},

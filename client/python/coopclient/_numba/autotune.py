@@ -3,15 +3,17 @@
 import functools
 import inspect
 import itertools
+import sys
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from .._descriptors import shape_of
-from .._errors import Error, RequestError
+from .._errors import RequestError, ToolchainError, UnavailableError
 from .._launch.kernel import extension
 from . import tuning
-from .jit import Kernel, jit
+from .autotune_graphs import InGraphs
+from .jit import Kernel, bound_to, jit
 from .sorts import sort_of
 from .specialisation import ON_ROWS
 from .wanted import Wanted
@@ -77,6 +79,7 @@ class Autotuned:
         self._key = [list(self._own.parameters).index(name) for name in key]
         self._rankings: dict[Any, list[Choice]] = {}
         self._lock = threading.Lock()
+        self._in_graphs = InGraphs(self)
         self.best: Choice | None = None
 
     def __call__(self, *_: Any, **__: Any) -> None:
@@ -89,6 +92,8 @@ class Autotuned:
             raise _refusal("launch it as kernel[grid, stream, shared](...); the block is chosen")
         if isinstance(stream, int) and 1 < stream <= 1024:
             raise _refusal(f"{stream} is no stream: the block is chosen, and a grid of two axes is a list")
+        if getattr(sys.modules.get("torch.compiler"), "is_compiling", bool)():
+            return self._in_graphs.traced(grid, stream, shared)  # type: ignore[no-any-return]
         return functools.partial(self._launch, grid, stream, shared)
 
     def _configured(self, choice: Choice, grid: Any, stream: Any, shared: Any) -> Any:
@@ -102,17 +107,28 @@ class Autotuned:
             whole.insert(place, choice[name])
         return tuple(whole)
 
+    def _bind(self, positional: tuple[Any, ...], named: dict[str, Any] | None) -> tuple[Any, ...]:
+        return bound_to(self._own, self._kernel._name, positional, named)
+
     def _launch(self, grid: Any, stream: Any, shared: Any, /, *arguments: Any, **named: Any) -> None:
         if named or len(arguments) != len(self._own.parameters):
-            bound = self._own.bind(*arguments, **named)
-            bound.apply_defaults()
-            arguments = tuple(bound.arguments.values())
+            arguments = self._bind(arguments, named)
         key = extension().describe_sizes(arguments), *(arguments[place] for place in self._key)
         for choice in self._rankings.get(key) or self._rank(key, (grid, stream, shared), arguments):
             if launch := self._configured(choice, grid, stream, shared):
                 self.best = choice
                 return launch(*self._completed(arguments, choice))  # type: ignore[no-any-return]
         raise _refusal("the grid rules out every choice")
+
+    def _form_of(self, choice: Choice, device: int, arguments: tuple[Any, ...]) -> Any:
+        """Each compiler has errors of its own for a kernel that it refuses."""
+        try:
+            with self._kernel._lock:
+                return self._kernel._form(device, shape_of(choice["threads"]), None, arguments)
+        except (UnavailableError, ToolchainError):
+            raise
+        except Exception as fault:
+            raise tuning.Unfit(fault) from None
 
     def _rank(self, key: Any, settings: tuple[Any, ...], arguments: tuple[Any, ...]) -> list[Choice]:
         (device, sizes, _), kernel, choices = key[0], self._kernel, self._choices
@@ -124,14 +140,7 @@ class Autotuned:
             )
             if not launch:
                 raise tuning.Unfit(_refusal("the grid rules out every choice"))
-            try:
-                with kernel._lock:
-                    form = kernel._form(device, shape_of(choices[place]["threads"]), None, whole)
-            except Exception as fault:
-                if isinstance(fault, Error) and not isinstance(fault, RequestError):
-                    raise
-                raise tuning.Unfit(fault) from None
-            return tuning.rehearse(launch, form, whole)
+            return tuning.rehearse(launch, self._form_of(choices[place], device, whole), whole)
 
         wanted = Wanted(kernel._arch_of(device), ON_ROWS, None, tuple(map(sort_of, arguments)))
         contest = repr(choices), sizes, repr(key[1:])

@@ -100,6 +100,18 @@ def adopt(dispatcher: Any) -> "Kernel":
     return made
 
 
+def bound_to(
+    signature: inspect.Signature, name: str, positional: tuple[Any, ...], named: dict[str, Any] | None
+) -> tuple[Any, ...]:
+    """All arguments, in their order."""
+    try:
+        bound = signature.bind(*positional, **named or {})
+    except TypeError as fault:
+        raise TypeError(f"{name}: {fault}") from None
+    bound.apply_defaults()
+    return tuple(bound.arguments.values())
+
+
 class Kernel(Launchable):
     """Launched as `kernel[grid, block, stream, shared, cluster](...)`. The last three may be left out.
 
@@ -163,12 +175,7 @@ class Kernel(Launchable):
             return self._dispatchers[form]
 
     def _bind(self, positional: tuple[Any, ...], named: dict[str, Any] | None) -> tuple[Any, ...]:
-        try:
-            bound = self._signature.bind(*positional, **named or {})
-        except TypeError as fault:
-            raise TypeError(f"{self._name}: {fault}") from None
-        bound.apply_defaults()
-        return tuple(bound.arguments.values())
+        return bound_to(self._signature, self._name, positional, named)
 
     @staticmethod
     def _arch_of(device: int) -> str:

@@ -105,6 +105,9 @@ class _Planner:
         if self._rows.start:
             row_flow.find_sources(backend, self._func_ir, control.graph, sites)
             fields |= self._rows.prepare(program, row_flow.order_of(self._func_ir, control, sites))
+        # Only a target with a suffix has the instructions, and both Numbas link for that of the GPU at hand.
+        if major >= 10 and self._special and program.has_block_scaled_floats:
+            fields["arch"] += "a"
         program.compile(**fields)
         if self._rows.start:
             self._take_layout(program)

@@ -52,6 +52,9 @@ class RowReader(Reader):
             return self._map()
         if callee is _math.logsumexp:
             return self._logsumexp()
+        if callee is _math.take:
+            site = self._site(variables=self._bind_on_row(callee))
+            return self._planned(site, lambda _, values: plan.plan_take(self._rows, values))
         if callee is _math.topk:
             return self._topk()
         return self._arithmetic(callee) if is_among(callee, (*MATH, astype)) else super().read(callee)
@@ -117,20 +120,22 @@ class RowReader(Reader):
             self._take(site, "dtype", bound.pop("dtype"), "dtype")
         return site
 
+    def _bind_on_row(self, function: Any) -> dict[str, Any]:
+        """Without the group."""
+        bound = self._bind(function, f"coop.{function.__name__}")
+        plan.check_is_row(self._constants.value(bound.pop("group")))
+        return bound
+
     def _logsumexp(self) -> Site:
-        bound = self._bind(_math.logsumexp, "coop.logsumexp")
+        bound = self._bind_on_row(_math.logsumexp)
         site = self._with_dtype(bound)
         site.variables["items"] = bound["items"]
-        if not isinstance(self._constants.value(bound["group"]), RowGroup):
-            raise Misuse("it runs only on a row, from coop.this_row")
         return self._planned(
             site, lambda options, values: plan.plan_logsumexp(self._rows, values, self._dtype(options))
         )
 
     def _topk(self) -> Site:
-        bound = self._bind(_math.topk, "coop.topk")
-        if not isinstance(self._constants.value(bound.pop("group")), RowGroup):
-            raise Misuse("it runs only on a row, from coop.this_row; a tile has coop.topk_max_pairs")
+        bound = self._bind_on_row(_math.topk)
         site: Site = self._site(variables={"items": bound.pop("items")})
         for name, variable in bound.items():
             self._take(site, name, variable, "number")

@@ -16,7 +16,8 @@ COOP_FUNCTION auto total_key(T key)
     if constexpr (same<T, float>) {
         // Merges the zeros in one instruction, which in assembly never flushes.
         asm("add.rn.f32 %0, %0, 0f00000000;" : "+f"(key));
-        bits = Key::encode(key);
+        int exact = __float_as_int(key);
+        bits = exact ^ (exact >> 31 | Key::sign) ^ Key::direction;
     } else {
         bits = Key::merge_zeros(Key::encode(key));
     }

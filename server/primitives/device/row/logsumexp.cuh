@@ -2,7 +2,6 @@
 // The shift is kept finite, so that an infinity is never taken from itself.
 #pragma once
 
-#include "coop/own/functions.cuh"
 #include "coop/row/reduce.cuh"
 
 namespace coop::row
@@ -12,25 +11,32 @@ template <class G, class T, int I, class O>
 struct LogSumExp {
     using Real = Wrapping<T>;
 
+    // The greatest is 1, so a subnormal one may be lost, which saves an instruction.
+    static COOP_FUNCTION Real term(Real x)
+    {
+        if constexpr (same<Real, float>)
+            asm("mul.rn.f32 %0, %0, 0f3FB8AA3B; ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+        else
+            x = exp(x);
+        return x;
+    }
+
     struct Shifted {
         Real shift, sum;
 
         COOP_FUNCTION Real at(Real greater) const
         {
-            return sum * own::exponential(shift - greater);
+            return sum * term(shift - greater);
         }
     };
 
-    struct Merge {
-        COOP_FUNCTION Shifted operator()(Shifted a, Shifted b) const
-        {
-            Real shift = fmax(a.shift, b.shift);
-            return {shift, a.at(shift) + b.at(shift)};
-        }
-    };
+    using Greatest = TotalFor<G, op::max<Real>>;
+    using Sum = Total<G, op::sum<Real>>;
 
-    using Threads = Total<G, Operator<Shifted, Merge, false>>;
-    using Scratch = typename Threads::Scratch;
+    struct Scratch {
+        typename Greatest::Scratch greatest;
+        typename Sum::Scratch sum;
+    };
 
     static COOP_FUNCTION void run(Scratch *scratch, void *state, int tile, const T *items, void *partial, T *result)
     {
@@ -42,11 +48,11 @@ struct LogSumExp {
         Real shift = fmin(fmax(before.shift, fold_tile<Padded<op::max<T>>, G, I>(mask, items)), greatest);
         Real powers[I];
         COOP_EACH (i, I)
-            powers[i] = own::exponential(Real(items[i]) - shift);
+            powers[i] = term(Real(items[i]) - shift);
         kept = {shift, before.at(shift) + fold_tile<Padded<op::sum<Real>>, G, I>(mask, powers)};
         if (pass.ends) {
-            Shifted all = Threads::template of<O>(scratch, row, kept);
-            *result = T(log(all.sum) + all.shift);
+            shift = Greatest::template of<O>(&scratch->greatest, row, shift, op::max<Real>{});
+            *result = T(log(Sum::template of<O>(&scratch->sum, row, kept.at(shift))) + shift);
         }
     }
 };

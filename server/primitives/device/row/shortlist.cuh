@@ -17,6 +17,20 @@ template <class Operand, int Places>
 struct Shortlist {
     Operand values[Places];
     int columns[Places];
+
+    // The items whose bits are set, from that place on.
+    template <int Count, class Item, class Columns>
+    COOP_FUNCTION void append(unsigned place, unsigned marks, const Item *items, Columns column_of)
+    {
+        Operand *next = values + place;
+        COOP_EACH (i, Count) {
+            if (!has_bit(marks, 1u << i))
+                continue;
+            // Where one address serves both, the optimiser would not see it.
+            (sizeof(Operand) == 4 ? ((int *)next)[Places] : columns[next - values]) = column_of(i);
+            *next++ = Operand(items[i]);
+        }
+    }
 };
 
 // How many of something the threads before this one have.
@@ -44,7 +58,6 @@ struct Narrowing {
     using Key = Unsigned<sizeof(Operand)>; // the best has the least
     using Lanes = Warp<typename G::Home, Team::lanes>;
     using Least = Total<G, op::min<Key>>;
-    using Greatest = Total<G, op::max<Key>>;
     static const int each = O::places / Team::size; // odd, so that the threads' stretches begin in different banks
     static const int lane_bins = Team::warps > 1 ? 8 : 4, bins = lane_bins * Team::lanes;
     static const Key ones = ~Key(0);
@@ -56,8 +69,7 @@ struct Narrowing {
     struct Scratch {
         Bins counts[Team::instances][Team::lanes + 1]; // keys that are decided go past the end, which saves a branch
         If<(G::blocks > 1), Bins[Team::lanes], None> of_cluster;
-        typename Least::Scratch least;
-        typename Greatest::Scratch greatest;
+        typename Least::Scratch low, high;
         typename Counting<G, O>::Scratch kept;
     };
 
@@ -69,6 +81,20 @@ struct Narrowing {
     static COOP_FUNCTION Key key_of(Operand value)
     {
         return own::total_key<Operand, O::mode == TopKMode::max>(value);
+    }
+
+    static COOP_FUNCTION int bit_count(Key number)
+    {
+        return sizeof(Key) == 8 ? 64 - __clzll(number) : 32 - __clz(number);
+    }
+
+    // In assembly, or each bit would take a selection too.
+    static COOP_FUNCTION void mark_if_at_most(Key word, Key last, unsigned &marks, unsigned bit)
+    {
+        if constexpr (sizeof word == 4)
+            asm("{.reg .pred p; setp.le.u32 p, %1, %2; @p or.b32 %0, %0, %3;}" : "+r"(marks) : "r"(word), "r"(last), "r"(bit));
+        else
+            marks |= word <= last ? bit : 0;
     }
 
     static COOP_FUNCTION void sync()
@@ -124,6 +150,8 @@ struct Narrowing {
     }
 
     // Lowers `last` until at most `slack` more than k of the words are no greater. Returns the worst key that stays.
+    // Differences wrap round, so words that are decided need no test: they are never the least, and they count past
+    // the last bin. A few that are out may count in the last, which can only cost a round.
     static COOP_FUNCTION Key select(Scratch &scratch, RowState &row, const int *columns, Key (&words)[each], int mine,
                                     unsigned total, unsigned slack, Key &last)
     {
@@ -131,33 +159,33 @@ struct Narrowing {
         Key first = 0, tied = 0;
         bool is_tied = false;
         for (Bucket bucket = {0, total, O::k}; bucket.size > bucket.wanted + slack;) {
-            Key low = ones, high = 0;
+            Key low = ones, high = ones;
             if (mine > 0)
                 COOP_EACH (i, each)
-                    if (i < mine && words[i] - first <= last - first)
-                        low = min(low, words[i]), high = max(high, words[i]);
-            low = Least::template of<O>(&scratch.least, row, low);
+                    low = min(low, words[i] - first), high = min(high, last - words[i]);
+            low = first + Least::template of<O>(&scratch.low, row, low);
             if constexpr (Team::warps == 1)
                 Team::sync();
             if (Team::rank() < Team::lanes)
                 scratch.counts[Team::index()][Team::rank()] = {};
-            high = Greatest::template of<O>(&scratch.greatest, row, high);
+            high = last - Least::template of<O>(&scratch.high, row, high);
             if constexpr (Team::warps == 1)
                 Team::sync();
+            if (low == high && is_tied)
+                break;
             if (low == high) {
                 if (mine > 0)
                     COOP_EACH (i, each) {
                         Key column = Key(columns[i]) + 1;
-                        words[i] = words[i] == low ? column : words[i] < low ? 0 : ones;
+                        words[i] = words[i] < low ? 0 : words[i] == low && i < mine ? column : ones;
                     }
                 tied = low, is_tied = true, first = 1, last = ones - 1;
                 continue;
             }
-            int bits = sizeof(Key) == 8 ? 64 - __clzll(high - low) : 32 - __clz(high - low);
-            int shift = max(bits - bit_length<bins - 1>, 0);
+            int shift = max(bit_count(high - low) - bit_length<bins - 1>, 0);
             if (mine > 0)
                 COOP_EACH (i, each)
-                    atomicAdd(counts + (i < mine && words[i] - low <= high - low ? unsigned((words[i] - low) >> shift) : bins), 1u);
+                    atomicAdd(counts + min((words[i] - low) >> shift, Key(bins)), 1u);
             bucket = find_bucket(gather_counts(scratch), bucket.wanted);
             first = low + (Key(bucket.bin) << shift);
             last = first + min(high - first, (Key(1) << shift) - 1);
@@ -168,38 +196,43 @@ struct Narrowing {
     // Keeps the best k, and up to `slack` of the next, in their order. Returns a key that none of them is past.
     static COOP_FUNCTION Key run(Scratch &scratch, RowState &row, List &list, unsigned &count, unsigned slack)
     {
-        int start = Team::rank() * each, columns[each];
+        int start = Team::rank() * each;
         // Or all that follows from it would be computed before the caller's loop, and kept in registers.
         asm volatile("" : "+r"(start));
         int mine = count - start;
         unsigned total = count;
-        Key words[each], last = ones;
-        Operand values[each];
+        // An array that some path leaves unset would keep its registers all through the caller's loop.
+        Key words[each] = {}, last = is_float<Operand> ? ones - 1 : ones; // no float's key has all bits set
         Team::sync();
         if constexpr (G::blocks > 1)
             Counting<G, O>::before(scratch.kept, row, Team::rank() ? 0 : count, total);
         if (mine > 0)
             COOP_EACH (i, each)
                 words[i] = key_of(list.values[start + i]);
+        if (mine > 0 && mine < each) {
+            own::keep_branch();
+            COOP_EACH (i, each)
+                words[i] = i < mine ? words[i] : ones;
+        }
         Key worst = select(scratch, row, list.columns + start, words, mine, total, slack, last);
 
         unsigned kept = 0;
         if (mine > 0)
-            COOP_EACH (i, each) {
-                kept |= unsigned(i < mine && words[i] <= last) << i;
+            COOP_EACH (i, each)
+                mark_if_at_most(words[i], last, kept, 1u << i);
+        kept &= __funnelshift_lc(~0u, 0, max(mine, 0));
+        Operand values[each] = {};
+        int columns[each] = {};
+        if (kept)
+            COOP_EACH (i, each)
                 values[i] = list.values[start + i], columns[i] = list.columns[start + i];
-            }
         // All have read their own once they are counted.
         unsigned place = Counting<G, O>::before(scratch.kept, row, __popc(kept), count);
         if constexpr (G::blocks > 1 || Team::warps == 1)
             sync();
 #pragma unroll 1
         for (int block = 0; kept && block < G::blocks; block++) {
-            List &to = in_block(list, block);
-            unsigned next = place;
-            COOP_EACH (i, each)
-                if (has_bit(kept, 1u << i))
-                    to.values[next] = values[i], to.columns[next++] = columns[i];
+            in_block(list, block).template append<each>(place, kept, values, [&](int i) { return columns[i]; });
         }
         return worst;
     }

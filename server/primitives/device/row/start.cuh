@@ -97,7 +97,7 @@ struct Columns {
     {
         RowMask<G> mask(*(const RowState *)state, tile);
         COOP_EACH (i, I)
-            columns[i] = mask.has(i) ? mask.first + i : -1;
+            columns[i] = !O::marks_padding || mask.has(i) ? mask.first + i : -1;
     }
 };
 

@@ -6,8 +6,7 @@
 // their lists together, and what is left is sorted.
 #pragma once
 
-#include "coop/own/network.cuh"
-#include "coop/row/shortlist.cuh"
+#include "coop/row/ranking.cuh"
 
 namespace coop::row
 {
@@ -32,97 +31,6 @@ struct Best {
     }
 };
 
-// Puts the best first, and ties in the order of their columns.
-template <class G, class Operand, class O>
-struct Ranking {
-    using Team = typename G::Team;
-    using Select = Narrowing<G, Operand, O>;
-    using List = typename Select::List;
-    using Key = typename Select::Key;
-    static const int k = least<O::k, G::max_length>;
-    // A few are each placed by counting the better ones. A network sorts more.
-    static const bool counts = k <= least<128, Team::size>;
-    static const int most = counts ? k + least<O::slack, 32> : share<k, Team::size> * Team::size;
-    static const int each = share<most, Team::size>;
-
-    // The lowest bit of a tag keeps the sign of a zero, which its key has lost.
-    struct WideWord {
-        Key key, tag;
-    };
-
-    struct Order {
-        using Word = If<sizeof(Key) == 4, unsigned long long, WideWord>;
-
-        static COOP_FUNCTION bool before(Word a, Word b)
-        {
-            if constexpr (sizeof(Key) == 4)
-                return a < b;
-            else
-                return a.key < b.key || (a.key == b.key && a.tag < b.tag);
-        }
-    };
-
-    using Word = typename Order::Word;
-    using Sorter = own::Network<Team, each, Order, Method::rolled, Select::each *(sizeof(Operand) + 4), 8>;
-    using Scratch = If<counts && O::sorted, Word[Team::instances][most], None>;
-
-    static COOP_FUNCTION Word word_at(const List &list, unsigned place, unsigned count)
-    {
-        Key key = Select::ones, tag = key;
-        if (place < count) {
-            Operand value = list.values[place];
-            key = Select::key_of(value);
-            tag = 2 * list.columns[place] + (is_float<Operand> && bit_cast<Key>(value) == ~(Select::ones / 2));
-        }
-        if constexpr (sizeof key == 4)
-            return Word(key) << 32 | tag;
-        else
-            return {key, tag};
-    }
-
-    static COOP_FUNCTION void put(List &list, unsigned place, Word word)
-    {
-        Key key, tag;
-        if constexpr (sizeof key == 4)
-            key = word >> 32, tag = word;
-        else
-            key = word.key, tag = word.tag;
-        Operand value = RadixKey<Operand, O::mode == TopKMode::max>::decode(key);
-        list.values[place] = is_float<Operand> && tag % 2 ? bit_cast<Operand>(~(Select::ones / 2)) : value;
-        list.columns[place] = tag / 2;
-    }
-
-    static COOP_FUNCTION void by_counting(Scratch &scratch, List &list, unsigned count)
-    {
-        Word words[each], *all = scratch[Team::index()];
-        COOP_EACH (i, each)
-            if (unsigned place = i * Team::size + Team::rank(); place < count)
-                all[place] = words[i] = word_at(list, place, count);
-        Team::sync();
-        COOP_EACH (i, each) {
-            if (i * Team::size + Team::rank() >= count)
-                break;
-            unsigned place = 0;
-#pragma unroll 8
-            for (unsigned other = 0; other < count; other++)
-                place += Order::before(all[other], words[i]);
-            put(list, place, words[i]);
-        }
-    }
-
-    static COOP_FUNCTION void by_network(List &list, unsigned count)
-    {
-        Word words[each];
-        COOP_EACH (i, each)
-            words[i] = word_at(list, i * Team::size + Team::rank(), count);
-        Team::sync();
-        Sorter{}.sort(*(typename Sorter::Scratch *)&list, words);
-        Team::sync();
-        COOP_EACH (i, each)
-            put(list, Team::rank() * each + i, words[i]);
-    }
-};
-
 template <class G, class T, int I, class O>
 struct TopK {
     using Team = typename G::Team;
@@ -130,10 +38,11 @@ struct TopK {
     using Block = If<(G::blocks > 1), Row<Alone<typename G::Layout>>, G>;
     using Own = Narrowing<Block, Operand, O>;
     using Whole = Narrowing<G, Operand, O>;
-    using Ranks = Ranking<G, Operand, O>;
+    using Ranks = Ranking<Block, Operand, O>;
     using List = typename Own::List;
     using Found = Best<Operand, O>;
     static const bool largest = O::mode == TopKMode::max;
+    static const int spare_in_network = Ranks::in_network * Team::size - Ranks::k;
 
     struct Scratch {
         typename Own::Scratch own;
@@ -179,28 +88,35 @@ struct TopK {
             best.has_bound = true;
             count();
         }
-        Operand *next = list.values + best.count + before;
-        int *column = list.columns + best.count + before;
-        best.count += total;
         if (taken)
-            COOP_EACH (i, I)
-                if (has_bit(taken, 1u << i))
-                    *next++ = Operand(items[i]), *column++ = mask.first + i;
+            list.template append<I>(best.count + before, taken, items, [&](int i) { return mask.first + i; });
+        best.count += total;
+    }
+
+    static COOP_FUNCTION void sort(Scratch &scratch, RowState &row, List &list, Found &best)
+    {
+        if constexpr (Ranks::counts)
+            return Ranks::by_counting(scratch.ranks, list, best.count);
+        if constexpr (Ranks::has_buckets) {
+            if (Ranks::by_buckets(scratch.ranks, scratch.own, row, list, best.count))
+                return;
+            Own::run(scratch.own, row, list, best.count, spare_in_network);
+            Team::sync();
+        }
+        if constexpr (!Ranks::counts)
+            Ranks::by_network(list, best.count);
     }
 
     static COOP_FUNCTION void finish(Scratch &scratch, RowState &row, List &list, Found &best)
     {
-        constexpr unsigned slack = O::sorted && Ranks::most > O::k ? Ranks::most - O::k : 0;
+        constexpr unsigned slack = !O::sorted ? 0 : Ranks::counts || Ranks::has_buckets ? Ranks::most - Ranks::k : spare_in_network;
         if constexpr (G::blocks > 1)
             Whole::run(scratch.whole, row, list, best.count, slack);
         else if (G::max_length > O::k + slack && best.count > O::k + slack)
             Own::run(scratch.own, row, list, best.count, slack);
         Whole::sync();
         if constexpr (O::sorted) {
-            if constexpr (Ranks::counts)
-                Ranks::by_counting(scratch.ranks, list, best.count);
-            else
-                Ranks::by_network(list, best.count);
+            sort(scratch, row, list, best);
             Team::sync();
         }
         best.bound = Operand(extreme<T, !largest>());

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from ..._descriptors import RowGroup
 from .. import arithmetic, spellings
 from ..code import UserFunction
 from ..functions import Collective
@@ -129,7 +130,7 @@ def plan_on_row(
     """A tuple of rows is given as items.0, items.1 and so on."""
     op, options = collective.family.op, {**constants, **collective.variant.fixed}
     if op not in _TAKES:
-        raise Misuse(f"it does not run on a row, which has {', '.join(_TAKES)}, logsumexp and topk")
+        raise Misuse(f"it does not run on a row, which has {', '.join(_TAKES)}, logsumexp, take and topk")
     for name in {name.split(".")[0] for name in (*options, *given)} - {"group", *_TAKES[op]}:
         raise Misuse(f"{name} does not apply on a row, where it takes {', '.join(_TAKES[op])}")
     options |= {
@@ -145,8 +146,17 @@ def plan_on_row(
     return recipes.Scan(rows, op, options, given)
 
 
+def check_is_row(group: Any) -> None:
+    if not isinstance(group, RowGroup):
+        raise Misuse("it runs only on a row, from coop.this_row")
+
+
 def plan_logsumexp(rows: RowKernel, given: Mapping[str, Value], dtype: Dtype | None) -> Step:
     return steps.Reduce(rows, "logsumexp", {"dtype": dtype} if dtype else {}, given, [])
+
+
+def plan_take(rows: RowKernel, given: Mapping[str, Value]) -> Step:
+    return steps.Take(rows, given)
 
 
 def plan_topk(rows: RowKernel, given: Mapping[str, Value], options: Mapping[str, Any]) -> Step:

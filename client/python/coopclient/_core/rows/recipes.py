@@ -33,10 +33,13 @@ class Columns(Recipe):
         self.results = [Row(INT32)]
 
     def tile(self, tile: Tile) -> list[Pointer]:
-        return [columns_of(tile)]
+        columns = tile.room(self, INT32)
+        tile.call({"op": "columns", "marks_padding": False}, tile.rows.row(tile.code), tile.number, columns)
+        return [columns]
 
 
 def columns_of(tile: Tile) -> Pointer:
+    """With -1 for padding."""
     if "columns" not in tile.known:
         tile.known["columns"] = tile.room("columns", INT32)
         tile.call(

@@ -8,11 +8,11 @@ from ..code import Code, Integer
 from ..operations import conversion
 from ..promotion import OF_FLOATS, as_loaded, computed_in
 from ..steps import EVERYONE, Launch
-from ..values import INT32, INT64, Dtype, Misuse, Value
+from ..values import INT32, INT64, Dtype, Misuse, Row, Value
 from .fits import WrongShape
 from .kernel import Array, RowKernel, RowStep
 from .operators import Combination
-from .passes import Tile, check_presence, is_reverse, run_pass
+from .passes import Tile, check_presence, ingredients, is_reverse, run_pass
 from .recipes import WithSingles
 from .stores import Stores
 from .sums import Sums
@@ -81,7 +81,13 @@ class LoadValue(RowStep):
 
     def keep(self, code: Code, values: Mapping[str, Value]) -> None:
         source = self.rows.address(code, values["source"], self._array, as_row=False)
+        code.keep_pointer(self.slot(code, "source"), source)
         code.call(self.calls[0], [source, self.slot(code, "value")])
+
+    def work(self, code: Code) -> None:
+        """For a store, which finds 0 there until this has run."""
+        address = code.as_integer(code.kept_pointer(self.slot(code, "source")))
+        self.rows.put(code, self.slot(code, "address"), Integer(code, address))
 
     def answer(self, code: Code) -> list[Value]:
         return [code.read(self.slot(code, "value"), self._dtype)]
@@ -134,3 +140,50 @@ class Reduce(WithSingles):
 
     def answer(self, code: Code) -> list[Value]:
         return [code.read(self.slot(code, name, dtype.size), dtype) for name, dtype in self._returned.items()]
+
+
+class Take(RowStep):
+    """One column's item."""
+
+    makes_pass = True
+
+    def __init__(self, rows: RowKernel, given: Mapping[str, Value]) -> None:
+        super().__init__(rows, given)
+        kind, column = given["items"].type if "items" in given else "a tuple", given["column"].type
+        if not isinstance(kind, Row):
+            raise Misuse(f"it takes one row, but is given {kind}")
+        if not isinstance(column, Dtype) or column.kind != INT32.kind:
+            raise Misuse(f"column must be one integer, but is {column}")
+        self._dtype, self._fields = kind.dtype, {"k": self.k} if self.k else {}
+        self.results = [kind.dtype]
+
+    def keep(self, code: Code, values: Mapping[str, Value]) -> None:
+        self.rows.put(code, self.slot(code, "column"), code.integer(values["column"]))
+
+    def work(self, code: Code) -> None:
+        rows, dtype, column = self.rows, self._dtype, self.rows.get(code, self.slot(code, "column")).held
+        rows.call(code, {"op": "locate", **self._fields}, [rows.row(code), column, self.slot(code, "tile")])
+        number, items = (
+            code.integer(code.read(self.slot(code, "tile"), INT32)),
+            self.slot(code, "items", rows.items * dtype.size),
+        )
+
+        def keep_if_wanted(tile: Tile) -> None:
+            computed = tile.operand(self, "items")
+            code.when(
+                number.equals(Integer(code, tile.number)),
+                lambda: code.copy(items, computed, dtype, rows.items),
+            )
+
+        check_presence(code, self)
+        # A scan needs the tiles before it, and registers cannot be chosen by a number.
+        has_scan = any(each.reverse is not None for each in ingredients([self], past_kept=False))
+        if has_scan or (rows.size_of("tiles") and not self.k):
+            run_pass(code, self, is_reverse(self), keep_if_wanted)
+        else:
+            keep_if_wanted(Tile(rows, code, number.held, False, (), self.k))
+        request = {"op": "take", "dtype": dtype.name, **self._fields}
+        rows.call(code, request, [rows.row(code), column, items, self.slot(code, "result")])
+
+    def answer(self, code: Code) -> list[Value]:
+        return [code.read(self.slot(code, "result"), self._dtype)]

@@ -18,6 +18,8 @@ from .kernel import Array, Place, RowKernel, RowStep
 from .passes import Tile, is_reverse, run_pass
 from .recipes import Load
 
+_WIDEST_VALUE = 16  # bytes
+
 
 class Store(RowStep):
     makes_pass = True
@@ -61,19 +63,30 @@ class StoreValue(RowStep):
         self._array, self._dtype, self.only_reads = array, given["items"].dtype, frozenset({"items"})
         self.calls = [Invocation([], conversion(self._dtype, stored) | {"group": "thread"})]
 
-    def _order(self, code: Code) -> None:
-        """The row's other threads may load the same value, before this or after."""
-        if any(step.loads_value for step in self.rows.steps):
+    def _loads(self) -> list[RowStep]:
+        return [step for step in self.rows.steps if step.loads_value]
+
+    def _after_loads(self, code: Code) -> None:
+        """The row's other threads may yet have to load the same value. A cluster's barrier is worth avoiding."""
+        rows, is_near = self.rows, code.integer(0)
+        for load in (each for each in self._loads() if rows.may_follow(each, self)):
+            distance = rows.get(code, load.slot(code, "address")) - rows.get(code, self.slot(code, "address"))
+            is_near += (distance + _WIDEST_VALUE - 1).is_index(code.integer(2 * _WIDEST_VALUE - 1))
+        code.when(is_near, lambda: rows.barrier(code))
+
+    def _before_loads(self, code: Code) -> None:
+        if any(self.rows.may_follow(self, each) for each in self._loads()):
             self.rows.barrier(code)
 
     def keep(self, code: Code, values: Mapping[str, Value]) -> None:
         rows, room = self.rows, self.slot(code, "value")
         code.write(room, values["items"], self._dtype)
         destination = rows.address(code, values["destination"], self._array, as_row=False)
-        rows.later(code, self._order)
+        rows.put(code, self.slot(code, "address"), Integer(code, code.as_integer(destination)))
+        rows.later(code, self._after_loads)
         is_first = code.integer(rows.member(code, "rank")).equals(0)
         code.when(is_first, lambda: code.call(self.calls[0], [room, destination]))
-        rows.later(code, self._order)
+        rows.later(code, self._before_loads)
 
 
 class Stores:
@@ -109,6 +122,8 @@ class Stores:
     def open(self, code: Code) -> None:
         for step in (*self._all(Store), *self._all(Load)) if self._rows.may_stream else ():
             self._set(code, step, 0)
+        for step in (each for each in self._rows.steps if each.loads_value):
+            self._rows.put(code, step.slot(code, "address"), 0)
 
     def close(self, code: Code) -> None:
         """Wherever a thread leaves the kernel."""

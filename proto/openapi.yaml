@@ -256,7 +256,8 @@ components:
           examples: [load, store, reduce, sum, arg_reduce, inclusive_scan, inclusive_sum, exclusive_scan,
                      exclusive_sum, select, reduce_by_key, grid_prefix, next_tile, reduce_batched, exchange, shuffle,
                      adjacent_difference, discontinuity, sort, merge_sort, radix_sort, radix_rank, topk, histogram,
-                     run_length_decode, elementwise, this_row, open, columns, read, logsumexp]
+                     run_length_decode, elementwise, this_row, open, columns, read, logsumexp, read_topk, locate,
+                     take, next_row, open_sum, add_to_sum, store_sum]
         block_dim:
           oneOf:
             - {type: integer, minimum: 1, maximum: 1024}
@@ -283,10 +284,13 @@ components:
         operator: {$ref: "#/components/schemas/Operator"}
         comparator: {$ref: "#/components/schemas/Operator"}
         predicate: {$ref: "#/components/schemas/Operator"}
-        memory_dtype: {type: [string, "null"], description: For load and store; also float8_e4m3fn or float8_e5m2.}
+        memory_dtype:
+          type: [string, "null"]
+          description: For load and store; also float8_e4m3fn, float8_e5m2, float8_e8m0fnu or float4_e2m1fn_x2.
         addressing: {enum: [block, group], default: block, description: For load and store.}
         reverse: {type: boolean, default: false, description: For scans.}
-        sorted: {type: boolean, default: false, description: For topk.}
+        sorted: {type: boolean, description: "For topk. By default true on a row, and false on a tile."}
+        k: {type: integer, minimum: 0, maximum: 4096, description: "For topk on a row, and ops on the row that it gives."}
         implementation: {enum: [auto, cub], default: auto}
         checks: {enum: [trap, explain], default: trap}
         storage: {enum: [internal, caller], default: internal}
@@ -392,6 +396,8 @@ components:
         shared_bytes: *usage
         dynamic_shared_bytes: {type: integer, default: 0, description: A launch has at least these.}
         rows_per_block: {type: integer, default: 0, description: Not 0 for a kernel on rows.}
+        workspace_bytes: &workspace {type: integer, default: 0, description: "For each block, where rows are summed."}
+        zeroed_bytes: *workspace
         needs_dynamic_shared: {type: boolean, default: false, description: A launch with none is refused.}
         carveout: {type: integer, maximum: 100, description: The preferred share of shared memory.}
 
@@ -407,13 +413,15 @@ components:
         pointer: {type: boolean}
         written: {type: boolean, description: The kernel may write to what it points to.}
         state: {type: boolean, default: false, description: "It is a look-back's state, which a launch zeroes."}
+        workspace: {type: boolean, default: false, description: "A launch supplies it, and it takes no argument."}
+        extents: {type: array, items: {type: [integer, "null"]}, description: "That an array's axes must have, or null."}
         rank: {type: integer, description: The axes that an array must have.}
         layout: {enum: [C, F, A], description: "Row-major, column-major, or any strides."}
         stride_unit: {type: integer, default: 1, description: Strides are passed in so many bytes.}
         passed_as:
           type: array
           description: The machine's parameters that it becomes, if it is not one.
-          items: {enum: [zero, data, count, item_size, shape, strides, halves]}
+          items: {enum: [zero, data, count, item_size, shape, strides, halves, workspace]}
 
     Manifest:
       type: object
@@ -463,7 +471,15 @@ components:
             cluster_dim: *shape
             rows_per_block: {type: integer, minimum: 1}
             shared_bytes: {type: integer, description: Dynamic.}
+            resident_blocks: {type: integer, description: Launch bounds should leave room for so many on a multiprocessor.}
+            workspace_bytes: *workspace
+            zeroed_bytes: *workspace
         row_layout: {$ref: "#/components/schemas/RowLayout"}
+        row_rivals:
+          type: array
+          description: Other layouts that are worth a race.
+          maxItems: 7
+          items: {$ref: "#/components/schemas/RowLayout"}
         row_types:
           type: object
           description: COOP_TILES, and the sizes of the header's structs, which are aligned to 16 at most.

@@ -8,6 +8,7 @@ enum {
     IN_ORDER = ROWS_IN_ORDER,
     NARROW = ROWS_NARROW,
     SELECTED = ROWS_SELECTED,
+    SORTED = ROWS_SORTED,
     SUMMED = ROWS_SUMMED,
     LOGSUMEXP = ROWS_LOGSUMEXP,
     SEVERAL = ROWS_SEVERAL,
@@ -19,6 +20,7 @@ enum {
 /* clang-format off */
 const RowRule row_rules[] = {
     /* with               without            up to     method        a thread  threads  a block  blocks */
+    {SORTED | FEW,        0,                 0,        ROW_STREAMED, 32,       512,     8 * K,   4},
     {SELECTED | FEW,      0,                 256 * K,  ROW_STAGED,   32,       256,     8 * K,   8},
     {ONE_TOPK | FEW,      0,                 0,        ROW_STREAMED, 32,       256,     8 * K,   8},
     {SELECTED | FEW,      0,                 0,        ROW_STAGED,   32,       512,     8 * K,   8},

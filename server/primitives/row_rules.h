@@ -13,6 +13,7 @@ typedef enum RowTrait {
     ROWS_SUMMED = 1 << 6,    /* the rows are added up, so each team takes many */
     ROWS_SEVERAL = 1 << 7,   /* more than one array has a row of its own to load */
     ROWS_LOGSUMEXP = 1 << 8, /* its joins cost each warp as much as a tile does, so few warps are best */
+    ROWS_SORTED = 1 << 9,    /* a topk's k is so large that ranking takes longer than reading */
 } RowTrait;
 
 /* A rule whose method has no room for the row, on the target, does not fit. */

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { FEW_ROWS = 64 };
+enum { FEW_ROWS = 64, SMALL_K = 512 };
 
 bool row_is_common(const Primitive *load)
 {
@@ -92,6 +92,7 @@ RowWork row_work_of(const Bundle *bundle)
     work.traits |= reductions + stores <= 1 ? ROWS_ONE_PASS : 0;
     work.traits |= work.first_bytes < 4 ? ROWS_NARROW : 0;
     work.traits |= work.loaded_bytes > work.first_bytes ? ROWS_SEVERAL : 0;
+    work.traits |= work.selected > SMALL_K ? ROWS_SORTED : 0;
     work.traits |= shape->aligned ? ROWS_ALIGNED : 0;
     work.traits |= shape->row.count && shape->row.count <= FEW_ROWS ? ROWS_FEW : 0;
     return work;

@@ -72,6 +72,8 @@ FUNCTION("COOP_0.4", coop_fetch_kernel,
 FUNCTION("COOP_0.4", coop_store_kernel,
          CoopStatus(CoopClient *, const char *, const CoopArtifact *, CoopError **));
 FUNCTION("COOP_0.4", coop_claim_free, void(CoopClaim *));
+FUNCTION("COOP_0.6", coop_rehearse,
+         CoopStatus(CoopKernel *, const CoopLaunch *, const CoopArgument *, int, double *, CoopError **));
 
 CONSTANT(COOP_OK, 0);
 CONSTANT(COOP_ERROR_ARGUMENT, 1);

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.compiler_bound
 SOFTMAX = [{"op": "this_row"}, {"op": "open"}, {"op": "load"}, {"op": "reduce", "operator": "max"}]
 SOFTMAX += [{"op": "read"}, {"op": "sum"}, {"op": "store"}]
 SCAN = [{"op": "load"}, {"op": "inclusive_sum"}, {"op": "store"}]
+SUMMED = [{"op": "load"}, {"op": "open_sum"}, {"op": "add_to_sum"}, {"op": "store_sum"}]
 LENGTHS = sorted({1, 1 << 30, *(base << power for base in (2, 3, 5) for power in range(21))})
 
 
@@ -49,6 +50,27 @@ def test_every_length_has_a_launch_that_its_architecture_can_make(daemon, arch, 
     assert {"held", "streamed"} <= methods
 
 
+@pytest.mark.parametrize("arch", ["sm_75", "sm_80", "sm_90", "sm_120"])
+@pytest.mark.parametrize(
+    "fields", [{}, {"aligned": True, "row_count": 4}, {"aligned": True, "dtype": "float64"}]
+)
+def test_every_topk_and_sum_has_a_launch_and_so_has_each_rival(daemon, arch, fields):
+    most = 2048 if (arch, fields.get("dtype")) == ("sm_75", "float64") else 4096
+    bundles = [[{"op": "load"}, {"op": "topk", "k": k}] for k in (1, 64, 1000, most)]
+    rivals = 0
+    for primitives in (*bundles, SUMMED):
+        for length in [each for each in LENGTHS[::4] if primitives is not SUMMED or each <= 2**19]:
+            request = on_rows(primitives, arch=arch, row_length=length, **fields)
+            plan = daemon.post("/v1/plan", request).json
+            assert plan["launch"]["shared_bytes"] < plan["max_shared_bytes"]
+            layouts = [tuple(each.values()) for each in (plan["row_layout"], *plan["row_rivals"])]
+            assert len(set(layouts)) == len(layouts) <= 8
+            for rival in plan["row_rivals"]:
+                assert daemon.post("/v1/plan", request | {"row_layout": rival}).json["row_layout"] == rival
+                rivals += 1
+    assert rivals > 50
+
+
 def test_a_few_rows_take_more_threads_each(daemon):
     def threads(**fields):
         layout = daemon.post("/v1/plan", on_rows(row_length=8192, aligned=True, **fields)).json["row_layout"]
@@ -84,6 +106,10 @@ def test_each_of_a_rows_fields_is_in_the_key_and_its_default_is_not(daemon):
         ({"primitives": [{"op": "sum"}, {"op": "load", "row_length": 8}]}, "row_length", "row"),
         ({"primitives": [{"op": "load"}] * 17}, "primitives", "16 rows"),
         ({"primitives": [{"op": "exclusive_scan", "operator": {"symbol": "f"}}]}, "with", "initial_value"),
+        ({"primitives": [{"op": "topk"}]}, "k", "k"),
+        ({"primitives": [{"op": "topk", "k": 4097}]}, "k", "4096"),
+        ({"primitives": [{"op": "open_sum"}] * 5}, "primitives", "4 sums"),
+        ({"primitives": SUMMED, "row_length": 2**19 + 1}, "row_length", "524288"),
         ({"row_layout": {"threads": 48}}, "threads", "multiple of 32"),
         ({"row_layout": {"thread": 32}}, "thread", 'did you mean "threads"'),
         ({"row_layout": {"method": "held", "threads": 2}}, "row_layout", "more than 128 items"),

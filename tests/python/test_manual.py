@@ -22,6 +22,7 @@ frontends.open_numba("numba-cuda", setattr)
 configure, cubins = coopclient.Kernel.__getitem__, []
 coopclient.Kernel.__getitem__ = lambda *at: lambda *given: cubins.append(configure(*at).prepare(*given).data)
 coopclient.Kernel.__call__ = lambda kernel, *given: cubins.append(kernel.prepare(*given).data)
+coopclient.Autotuned._rank = lambda kernel, *_: kernel._choices
 numba.cuda.to_device = lambda array: array.view(Array)
 numba.cuda.device_array_like = lambda array: numpy.empty_like(array).view(Array)
 atexit.register(lambda: print("linked", len(cubins[0])))
@@ -32,7 +33,9 @@ def blocks(page):
     return re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/rows.md", "docs/tutorial.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/rows.md", "docs/tuning.md", "docs/tutorial.md"]
+)
 def test_a_page_runs(daemon, page, tmp_path):
     has_torch = HAS_GPU and importlib.util.find_spec("torch")
     runnable = [block for block in blocks(page) if has_torch or "torch" not in block]

@@ -108,6 +108,9 @@ def in_liger(job, inputs):
         return {}
     module, prepare = ways[job.kernel]
     packages = {"liger": "liger_kernel.ops", "liger_cute": "liger_kernel.ops.cutedsl.ops"}
+    # The second refuses rows that are not aligned.
+    if inputs[0][0].nbytes % 16:
+        del packages["liger_cute"]
     return {
         name: prepare(importlib.import_module(f"{package}.{module}"), *inputs)
         for name, package in packages.items()

@@ -13,7 +13,6 @@ import warnings
 from concurrent.futures import ProcessPoolExecutor, as_completed
 
 import torch
-import torch._dynamo  # it takes seconds, which would otherwise be in each process's turn
 
 _lock = None
 
@@ -24,7 +23,9 @@ def _begin(path):
     _lock = os.open(path, os.O_RDONLY)
     faulthandler.enable()
     warnings.filterwarnings("ignore", module="torch._inductor")
-    torch.cuda.init()
+    # A first compile imports for many seconds, which would otherwise be in each process's turn.
+    torch.compile(lambda x: -x)(torch.ones(1, device="cuda"))
+    torch.compiler.reset()
 
 
 @contextlib.contextmanager

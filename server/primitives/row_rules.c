@@ -33,10 +33,11 @@ const RowRule row_rules[] = {
     {SUMMED | HALVES,     FEW,               24 * K,   ROW_HELD,     64,       384,     0,       1},
     {SUMMED | HALVES,     FEW,               32 * K,   ROW_HELD,     128,      256,     16 * K,  2},
     {SUMMED | HALVES,     FEW,               256 * K,  ROW_HELD,     128,      256,     32 * K,  8},
+    {SUMMED | ALIGNED,    FEW,               16 * K,   ROW_HELD,     32,       512,     0,       1},
     {SUMMED | ALIGNED,    FEW,               256 * K,  ROW_HELD,     64,       512,     32 * K,  8},
     {SUMMED,              FEW | ALIGNED,     256 * K,  ROW_HELD,     32,       512,     32 * K,  8},
 
-    {SEVERAL | HALVES,    FEW | IN_ORDER,    16 * K,   ROW_HELD,     64,       256,     0,       1},
+    {SEVERAL | HALVES,    FEW | IN_ORDER,    24 * K,   ROW_HELD,     64,       128,     0,       1},
     {SEVERAL | HALVES,    FEW | IN_ORDER,    64 * K,   ROW_HELD,     128,      512,     0,       1},
 
     {FEW | ALIGNED,       0,                 4 * K,    ROW_HELD,     16,       128,     0,       1},

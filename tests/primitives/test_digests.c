@@ -52,7 +52,8 @@ static const struct {
      "8, "
      "'prechecked': true, 'row_layout': {'method': 'staged', 'threads': 4}",
      "9fc2020fe7d3"},
-    {"'op': 'topk', 'dtype': 'float32', 'group': 'row', 'row_length': 64, 'k': 8, 'mode': 'min'", "5dd41c77a8bb"},
+    {"'op': 'topk', 'dtype': 'float32', 'group': 'row', 'row_length': 64, 'k': 8, 'mode': 'min'",
+     "5dd41c77a8bb"},
     {"'op': 'store_sum', 'dtype': 'float32', 'group': 'row', 'row_length': 64, 'k': 8", "eb8ffaee9b74"},
     {SHAPE ", 'op': 'store', 'items_per_thread': 2, 'memory_dtype': 'float4_e2m1fn_x2'", "f4b6b39119d8"},
     {"'dtype': 'half', 'block_dim': [8, 4, 2], 'primitives': [{'op': 'sum'}, {'op': 'load', 'group': "

@@ -74,7 +74,7 @@ class Job(NamedTuple):
     @property
     def tiles(self):
         """The grid, of the one that is not on rows."""
-        return max(-(-self.rows // (256 * ITEMS)), 1) if self.kernel == "align_experts" else 0
+        return max(-(-self.rows // (256 * ITEMS)), 32) if self.kernel == "align_experts" else 0
 
     def check(self, before, after):
         given = [each.astype(np.float64) if each.dtype.kind not in "iu" else each for each in before]

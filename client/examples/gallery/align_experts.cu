@@ -1,10 +1,11 @@
 /* Lists the tokens by expert, in their order, with each expert's padded to blocks of `size`. A block takes a tile
    of tokens, and counts all the others for itself, so none waits. A thread stands for each of 256 experts, and a
-   token with any other number is left out.
+   token with any other number is left out. Blocks past the last tile share the padding, so launch 32 or more.
 
 {"block_dim": 256, "items_per_thread": $ITEMS, "dtype": "uint32", "primitives": [
   {"op": "load", "symbol": "load", "with": ["valid_items", "oob_default"]},
-  {"op": "histogram", "symbol": "histogram", "bins": 256},
+  {"op": "load", "symbol": "load_many", "items_per_thread": 32, "with": ["valid_items", "oob_default"]},
+  {"op": "histogram", "symbol": "histogram", "items_per_thread": 32, "bins": 256},
   {"op": "exclusive_sum", "symbol": "sum_before", "items_per_thread": 1},
   {"op": "radix_sort", "symbol": "sort", "value_dtype": "int32", "with": ["end_bit"]}]}
 */
@@ -15,9 +16,9 @@ constexpr unsigned NONE = 256, TILE = 256 * ITEMS;
 
 __device__ unsigned count_experts(const unsigned *experts, int first, int end)
 {
-    unsigned chosen[ITEMS], none = NONE, count = 0, more;
-    for (; first < end; first += TILE, count += more) {
-        load(experts + first, chosen, min(end - first, TILE), &none);
+    unsigned chosen[32], none = NONE, count = 0, more;
+    for (; first < end; first += 256 * 32, count += more) {
+        load_many(experts + first, chosen, min(end - first, 256 * 32), &none);
         histogram(chosen, &more);
     }
     return count;
@@ -28,7 +29,7 @@ extern "C" __global__ void align_experts(const int *chosen, int *tokens, int *bl
 {
     __shared__ int shifts[256];
     const unsigned *experts = (const unsigned *)chosen;
-    int first = blockIdx.x * TILE, end = min(first + TILE, length), rank = threadIdx.x, numbers[ITEMS];
+    int first = min(blockIdx.x * TILE, length), end = min(first + TILE, length), rank = threadIdx.x, numbers[ITEMS];
     unsigned earlier = count_experts(experts, 0, first), mine = count_experts(experts, first, end);
     unsigned count = earlier + mine + count_experts(experts, end, length);
     unsigned padded = (count + size - 1) / size * size, start, in_tile, keys[ITEMS], none = NONE;

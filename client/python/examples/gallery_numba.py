@@ -166,11 +166,13 @@ def sample_top_p(logits, tokens, temperature, p, seed):
 
 
 @cuda.jit(device=True)
-def count_experts(experts, first, end, n):
+def count_experts(experts, first, end):
     """Of the tokens from `first` up to `end`, how many went to this thread's expert."""
-    count, chosen = int32(0), coop.ThreadData(n, int32)
-    for start in range(first, min(end, len(experts)), 256 * n):
-        coop.load(block, experts, chosen, offset=start, oob_default=-1)
+    count, chosen = int32(0), coop.ThreadData(32, int32)
+    for start in range(first, end, 256 * 32):
+        coop.load(
+            block, experts, chosen, offset=start, valid_items=min(end - start, 256 * 32), oob_default=-1
+        )
         count = int32(count + coop.histogram(block, chosen, bins=256)[0])
     return count
 
@@ -178,9 +180,10 @@ def count_experts(experts, first, end, n):
 @coop.jit
 def align_experts(experts, tokens, block_experts, total, size, n):
     """Lists the tokens by expert, each expert's padded to blocks of `size`. A thread to each of 256 experts."""
-    first, rank, length = cuda.blockIdx.x * 256 * n, block.rank(), len(experts)
-    earlier, mine = count_experts(experts, 0, first, n), count_experts(experts, first, first + 1, n)
-    count = earlier + mine + count_experts(experts, first + 256 * n, length, n)
+    rank, length = block.rank(), len(experts)
+    first, end = min(cuda.blockIdx.x * 256 * n, length), min((cuda.blockIdx.x + 1) * 256 * n, length)
+    earlier, mine = count_experts(experts, 0, first), count_experts(experts, first, end)
+    count = earlier + mine + count_experts(experts, end, length)
     padded = int32((count + size - 1) // size * size)
     start, shifts = coop.exclusive_sum(block, padded), cuda.shared.array(256, int32)
     shifts[rank] = start + earlier - coop.exclusive_sum(block, mine)

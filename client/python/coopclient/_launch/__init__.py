@@ -4,5 +4,6 @@ kernel       what `coop.jit`, `coopclient.torch` and `coopclient.cupy` share, an
 hooks        what the extension asks once for each type of argument
 code         an artifact's code and kernels, as libcoopclient holds them
 driver       the few calls of the CUDA driver that are no part of a launch
+tracing      whether torch.compile is tracing
 torch_graph  a launch as an op of torch.compile's
 """

@@ -4,7 +4,6 @@ import ctypes
 import functools
 import importlib.util
 import itertools
-import sys
 import threading
 import weakref
 from abc import ABC, abstractmethod
@@ -17,6 +16,7 @@ from .._descriptors import Shape
 from .._errors import Error, RequestError
 from . import hooks
 from .code import Form
+from .tracing import is_traced
 
 _FILE = "coopclient_extension.abi3.so"
 INTEGER, ARRAY = 1, 4  # of CoopArgumentKind
@@ -107,13 +107,13 @@ class Launchable(ABC):
         return vars(self).setdefault("_launcher", made)
 
     def __getitem__(self, settings: tuple[Any, ...]) -> Launch:
-        if getattr(sys.modules.get("torch.compiler"), "is_compiling", bool)():
+        if is_traced():
             return self._traced(settings)  # type: ignore[no-any-return]
         return self._launcher[settings]  # type: ignore[no-any-return]
 
     def _on_rows(self, count: int | None, stream: Any) -> Launch:
         """With no count, the arguments tell it."""
-        if getattr(sys.modules.get("torch.compiler"), "is_compiling", bool)():
+        if is_traced():
             rows = () if count is None else (count,)
             return self._traced((rows, None, stream))  # type: ignore[no-any-return]
         return self._launcher.on_rows(count, stream)  # type: ignore[no-any-return]

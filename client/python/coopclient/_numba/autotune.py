@@ -3,7 +3,6 @@
 import functools
 import inspect
 import itertools
-import sys
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 from .._descriptors import shape_of
 from .._errors import RequestError, ToolchainError, UnavailableError
 from .._launch.kernel import extension
+from .._launch.tracing import is_traced
 from . import tuning
 from .autotune_graphs import InGraphs
 from .jit import Kernel, bound_to, jit
@@ -92,7 +92,7 @@ class Autotuned:
             raise _refusal("launch it as kernel[grid, stream, shared](...); the block is chosen")
         if isinstance(stream, int) and 1 < stream <= 1024:
             raise _refusal(f"{stream} is no stream: the block is chosen, and a grid of two axes is a list")
-        if getattr(sys.modules.get("torch.compiler"), "is_compiling", bool)():
+        if is_traced():
             return self._in_graphs.traced(grid, stream, shared)  # type: ignore[no-any-return]
         return functools.partial(self._launch, grid, stream, shared)
 

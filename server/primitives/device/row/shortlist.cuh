@@ -114,23 +114,6 @@ struct Narrowing {
         return *theirs;
     }
 
-    static COOP_FUNCTION const Bins *gather_counts(Scratch &scratch)
-    {
-        sync();
-        if constexpr (G::blocks > 1) {
-            for (int bin = Team::rank(); bin < bins; bin += Team::size) {
-                unsigned count = 0;
-                COOP_EACH (block, G::blocks)
-                    count += in_block(((unsigned *)scratch.counts)[bin], block);
-                ((unsigned *)scratch.of_cluster)[bin] = count;
-            }
-            Team::sync();
-            return scratch.of_cluster;
-        } else {
-            return scratch.counts[Team::index()];
-        }
-    }
-
     // Every warp looks for itself, which saves two barriers.
     static COOP_FUNCTION Bucket find_bucket(const Bins *counts, unsigned wanted)
     {
@@ -147,6 +130,27 @@ struct Narrowing {
         found.bin += Lanes::rank() * lane_bins;
         unsigned reached = __ballot_sync(Lanes::mask(), before >= wanted) & Lanes::mask();
         return shuffle<From::lane, Team::lanes>(found, __ffs(reached) - 1, Lanes::mask());
+    }
+
+    static COOP_FUNCTION Bucket bucket_of_all(Scratch &scratch, unsigned wanted)
+    {
+        sync();
+        if constexpr (G::blocks > 1) {
+            for (int bin = Team::rank(); bin < bins; bin += Team::size) {
+                unsigned count = 0;
+                COOP_EACH (block, G::blocks)
+                    count += in_block(((unsigned *)scratch.counts)[bin], block);
+                ((unsigned *)scratch.of_cluster)[bin] = count;
+            }
+            // No block zeroes its counts again before all have read them. The search hides the wait.
+            asm volatile("barrier.cluster.arrive;" ::: "memory");
+            Team::sync();
+            Bucket found = find_bucket(scratch.of_cluster, wanted);
+            asm volatile("barrier.cluster.wait;" ::: "memory");
+            return found;
+        } else {
+            return find_bucket(scratch.counts[Team::index()], wanted);
+        }
     }
 
     // Lowers `last` until at most `slack` more than k of the words are no greater. Returns the worst key that stays.
@@ -186,7 +190,7 @@ struct Narrowing {
             if (mine > 0)
                 COOP_EACH (i, each)
                     atomicAdd(counts + min((words[i] - low) >> shift, Key(bins)), 1u);
-            bucket = find_bucket(gather_counts(scratch), bucket.wanted);
+            bucket = bucket_of_all(scratch, bucket.wanted);
             first = low + (Key(bucket.bin) << shift);
             last = first + min(high - first, (Key(1) << shift) - 1);
         }

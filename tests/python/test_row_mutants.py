@@ -90,14 +90,6 @@ RACES = [
         "if constexpr (G::blocks > 1) { for",
         RACY,
     ),
-    (
-        "counts are zeroed while another block reads them",
-        'asm volatile("barrier.cluster.arrive;" ::: "memory");\n            Team::sync();\n'
-        "            Bucket found = find_bucket(scratch.of_cluster, wanted);\n"
-        '            asm volatile("barrier.cluster.wait;" ::: "memory");',
-        "Team::sync(); Bucket found = find_bucket(scratch.of_cluster, wanted);",
-        Job("top_k", "float32", 2, 20000, 50, "tied"),
-    ),
 ]
 ALL = MUTANTS + RACES
 

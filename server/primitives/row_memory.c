@@ -20,7 +20,7 @@ RowShortlist row_shortlist(const RowLayout *layout, const Primitive *topk)
     unsigned slack = (row_selected(topk) + layout->threads) / 8;
     unsigned kept = row_selected(topk) + slack;
     /* A cluster's blocks each end with the whole result. */
-    unsigned all = layout->blocks == 1 ? layout->length
+    unsigned all = layout->blocks <= 1 ? layout->length
                                        : most(row_tiles(layout, layout->length) * tile + layout->items, kept);
     unsigned places = (share(least(all, kept + tile), layout->threads) | 1) * layout->threads;
     return (RowShortlist){places, slack, places < all};

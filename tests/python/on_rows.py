@@ -31,7 +31,9 @@ def blank(*shape, dtype=np.float32):
 def hard_rows(width, dtype):
     """Rows that are hard to select from: with ties, in order, with few numbers, and of arbitrary bits."""
     random, dtype = np.random.default_rng(width), np.dtype(dtype)
-    bits = random.integers(0, 2 if dtype == bool else 256, (2, width * dtype.itemsize), np.uint8).view(dtype)
+    bits = random.integers(0, 2 if dtype.kind == "b" else 256, (2, width * dtype.itemsize), np.uint8).view(
+        dtype
+    )
     normal = (
         (random.standard_normal(width) * 30)
         .astype(np.float64 if dtype.kind == "f" else np.int64)
@@ -43,7 +45,7 @@ def hard_rows(width, dtype):
         )
     else:
         ends = np.array(
-            [0, 1] * 4 if dtype == bool else [np.iinfo(dtype).min, np.iinfo(dtype).max, 0] * 3, dtype
+            [0, 1] * 4 if dtype.kind == "b" else [np.iinfo(dtype).min, np.iinfo(dtype).max, 0] * 3, dtype
         )
     return np.stack(
         [

@@ -1,4 +1,4 @@
-"""Float8, float4 and their scales: every bfloat16 and every code, against ml_dtypes, in hardware and without."""
+"""Narrow floats: every bfloat16 and every code, against ml_dtypes, in hardware and without."""
 
 import re
 
@@ -6,8 +6,8 @@ import coopclient as coop
 import ml_dtypes
 import numpy as np
 import pytest
-from gallery.cases import numba_gallery
 from frontends import HAS_GPU, STAND_IN, needs_gpu, ran
+from gallery.cases import numba_gallery
 from numpy.testing import assert_array_equal
 from on_rows import OnRows, blank, on_gpu_or_in_torture, placed, refuses
 from rows import in_cpp, narrow

@@ -1,7 +1,8 @@
 """Shows that the checks of top-k, sums and narrow floats can fail.
 
-A mutant is the daemon's own source with one safeguard taken out. It runs in a process of its own, since it may end
-the GPU's context, and must fail where the same build without the change passes. Run as a program, this is that.
+A mutant is the daemon's own source with one safeguard taken out. It runs in a process of its own, since it
+may end the GPU's context, and must fail where the same build without the change passes. Run as a program,
+this file is that process.
 """
 
 import functools

@@ -7,7 +7,7 @@ from coopclient._core.rows.fits import fits_of
 from coopclient._launch.kernel import describe_rows
 from frontends import needs_gpu
 from numpy.testing import assert_allclose, assert_array_equal
-from on_rows import refuses, OnRows, blank, floats, on_gpu_or_in_torture, placed
+from on_rows import OnRows, blank, floats, on_gpu_or_in_torture, placed, refuses
 from rows import reference
 
 pytestmark = [

@@ -1,4 +1,4 @@
-"""What a form costs to compile, beside Triton, and to tune; and a tile's converting loads, beside raw ones."""
+"""What a form costs to compile, beside Triton, and to tune; and what a tile's converting loads cost."""
 
 import functools
 import os

@@ -16,7 +16,8 @@ def request(kernel, dtype, length, aligned, k=0):
 
 def shape_header(dtype, k=0):
     element = "using Element = float;" if dtype == "float32" else "struct Element { short bits; };"
-    return f"{element}\nconstexpr int K = {k}, ITEMS = {models.ITEMS};\n#define INFINITY __int_as_float(0x7f800000)\n"
+    constants = f"constexpr int K = {k}, ITEMS = {models.ITEMS};"
+    return f"{element}\n{constants}\n#define INFINITY __int_as_float(0x7f800000)\n"
 
 
 def link(client, kernel, dtype, length, aligned, k=0, **fields):

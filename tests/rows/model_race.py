@@ -1,4 +1,4 @@
-"""Checks the gallery's kernels for models, and times them beside their limit, torch.compile, eager PyTorch and Liger."""
+"""Checks the gallery's kernels for models, and times them beside their limit, PyTorch and Liger."""
 
 import argparse
 import functools
@@ -168,7 +168,8 @@ def report(results):
             return job.kernel
         if job.data != "normal":
             return "top_k, the worst data"
-        return f"top_k, {'few' if job.rows <= 32 else 'many'} rows, k {'up to 64' if job.k <= 64 else 'of 2,048'}"
+        rows, k = "few" if job.rows <= 32 else "many", "up to 64" if job.k <= 64 else "of 2,048"
+        return f"top_k, {rows} rows, k {k}"
 
     for kind in dict.fromkeys(kind_of(each["job"]) for each in results):
         own = {str(each["job"]): each for each in results if kind_of(each["job"]) == kind}

@@ -9,7 +9,8 @@ FLOAT4 = "float4_e2m1fn_x2"
 NAMES = ("float8_e4m3fn", "float8_e5m2", "float8_e8m0fnu", FLOAT4)
 SOURCE = """
 #include <coop.h>
-template <class T, class... Others> __device__ T *as_first(void (*)(const void *, T *, Others...), void *p) { return (T *)p; }
+template <class T, class... Others>
+__device__ T *as_first(void (*)(const void *, T *, Others...), void *p) { return (T *)p; }
 #define TILE alignas(16) char room[8 * COOP_ITEMS]; auto *x = as_first(widen, room); \\
     int first = blockIdx.x * 64 * COOP_ITEMS, valid = min(count - first, 64 * COOP_ITEMS)
 extern "C" __global__ void narrowed(void *wide, void *codes, int count)
@@ -42,7 +43,7 @@ def request(name, items, dtype):
 
 
 def _values(dtype):
-    """Every bfloat16, which has each tie and each limit, and the dtype's own neighbours of each. Their count is odd."""
+    """Every bfloat16, so each tie and limit, and the dtype's own neighbours of each. Their count is odd."""
     every = np.arange(2**16, dtype=np.uint16).view(ml_dtypes.bfloat16).astype(dtype)
     return np.concatenate(
         [every, *(np.nextafter(every, np.array(end, dtype)) for end in (-np.inf, np.inf)), every[16300:16301]]
@@ -50,7 +51,7 @@ def _values(dtype):
 
 
 def codes_of(values, name):
-    """By ml_dtypes, but where CUDA's casts differ from it: at NaNs, at the top of e4m3, and in a scale's rounding."""
+    """By ml_dtypes, but where CUDA's casts differ: at NaNs, at the top of e4m3, and in rounding a scale."""
     exact = values.astype(np.float64)
     if name == "float8_e8m0fnu":
         fraction, exponent = np.frexp(np.clip(abs(exact), 2.0**-127, 2.0**127))

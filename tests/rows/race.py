@@ -1,4 +1,4 @@
-"""Checks the gallery's kernels on rows, and times them beside their limit, torch.compile and eager PyTorch."""
+"""Checks the gallery's kernels on rows, and times them beside their limit, torch.compile and PyTorch."""
 
 import argparse
 import functools

@@ -122,7 +122,7 @@ def top_k(source, values, indices, k):
 
 @coop.jit
 def sample_top_k(logits, uniforms, tokens, temperature, k, p):
-    """Samples from the fewest of the best k that have over `p` of the mass. Each row has a number from 0 up to 1."""
+    """Samples from the fewest of the best k that have over `p` of the mass. `uniforms` are in [0, 1)."""
     row = coop.this_row(logits)
     x, columns = coop.topk(row, coop.load(row, logits), k)
     share = coop.exp(x / temperature - coop.logsumexp(row, x / temperature))
@@ -179,7 +179,7 @@ def count_experts(experts, first, end):
 
 @coop.jit
 def align_experts(experts, tokens, block_experts, total, size, n):
-    """Lists the tokens by expert, each expert's padded to blocks of `size`. A thread to each of 256 experts."""
+    """Lists tokens by expert, each one's padded to blocks of `size`. A thread to each of 256 experts."""
     rank, length = block.rank(), len(experts)
     first, end = min(cuda.blockIdx.x * 256 * n, length), min((cuda.blockIdx.x + 1) * 256 * n, length)
     earlier, mine = count_experts(experts, 0, first), count_experts(experts, first, end)

@@ -1,4 +1,4 @@
-"""Trains a small model three times: on PyTorch's RMSNorm and cross-entropy, on coopd's, and on those compiled."""
+"""Trains a small model on PyTorch's RMSNorm and cross-entropy, on coopd's, and on those compiled."""
 
 from collections.abc import Callable
 from typing import Any

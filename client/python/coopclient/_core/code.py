@@ -148,7 +148,7 @@ class Code(ABC):
 
     @abstractmethod
     def define(self, symbol: str, pointers: int, body: Callable[["Code", list[Pointer]], None]) -> None:
-        """An `extern "C" void` function, unless it has a body already. A call may have been written before."""
+        """An `extern "C" void` function, unless it has a body already. A call may precede it."""
 
     @abstractmethod
     def invoke(self, use: Any, arguments: list[Value], captured: list[Value]) -> Value:

@@ -12,7 +12,7 @@ from .catalogue import FAMILIES
 from .code import Code, Integer, UserFunction
 from .contents import GIVEN, require_whole
 from .steps import Launch, Step, Use
-from .values import FLOAT4, BOOL, INT64, NUMBERS, UINT8, Dtype, Memory, Misuse, Value
+from .values import BOOL, FLOAT4, INT64, NUMBERS, UINT8, Dtype, Memory, Misuse, Value
 
 
 class DeclaredCall(Step):

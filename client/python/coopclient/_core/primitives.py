@@ -16,7 +16,7 @@ from .folds import identity, widened
 from .functions import accumulated
 from .steps import Launch, Step, Use
 from .tiles import Tile
-from .values import FLOAT4, BOOL, INT64, NUMBERS, UINT8, Dtype, Items, Memory, Misuse, Type, Value, converts
+from .values import BOOL, FLOAT4, INT64, NUMBERS, UINT8, Dtype, Items, Memory, Misuse, Type, Value, converts
 
 
 def _option(option: Option, given: Any, launch: Launch) -> Any:

@@ -31,7 +31,7 @@ def _tensors(name: str, given: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _counter_bytes(workspace: Any) -> int:
-    """The most that a launch may use. They are zeroed before the kernel is traced, which would tell how many."""
+    """The most that a launch may use. They are zeroed before the trace that would tell how many."""
     is_plain = isinstance(workspace, cute.Tensor) and workspace.element_type is cutlass.Uint8
     if not is_plain or workspace.stride != (1,) or not isinstance(workspace.shape[0], int):
         raise RequestError(
@@ -53,7 +53,8 @@ def _clusters_in(workspace: Any, planned: Mapping[str, Any]) -> int:
     size = planned["workspace_bytes"] * blocks
     if workspace is None or workspace.shape[0] < size or workspace.iterator.alignment % 16:
         raise RequestError(
-            f"the kernel sums its rows, so give it a last parameter, and for that a workspace= of {size} bytes or more, "
+            f"the kernel sums its rows, so give it a last parameter, "
+            f"and for that a workspace= of {size} bytes or more, "
             f"aligned to 16; {size * _MOST_BLOCKS // blocks} would fill any GPU",
             "bad_argument",
         )

@@ -12,12 +12,12 @@ from .regions import fetch, last_operation
 
 
 def _parameter(entry: Any, value: Any) -> Value:
-    """The tensor as the kernel got it, since the kernel's own name for it may be known only inside the loop."""
+    """The tensor as the kernel got it, since its name for it may be known only inside the loop."""
     return value_of(entry.arguments[fetch(entry.arguments).index(value)])
 
 
 def loop_over_rows(code: Code, entry: Any, rows: RowKernel, start: Any) -> None:
-    """`start` is the last operation that runs only once. The last tensor among the parameters is the workspace."""
+    """`start` is the last operation that runs only once. The last tensor parameter is the workspace."""
     sums, launch, parameters = rows.start.sums, rows.manifest["launch"], fetch(entry.arguments)
     if start.operation.block != entry:
         raise rows.start.origin.misuse("in a kernel that sums its rows, call it outside any branch or loop")

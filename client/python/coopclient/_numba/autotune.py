@@ -46,8 +46,8 @@ def autotune(
 ) -> Callable[[Any], "Autotuned"]:
     """Each choice has `threads`, the block, and a value for some of the kernel's parameters.
 
-    Keywords give every combination, as in `threads=[128, 256], n=[4, 8]`. The race is run again for other dtypes,
-    other sizes of arrays, and other values of the arguments that `key` names.
+    Keywords give every combination, as in `threads=[128, 256], n=[4, 8]`. The race is run again for other
+    dtypes, other sizes of arrays, and other values of the arguments that `key` names.
     """
     if callable(choices):
         raise _refusal("say what to try, as in @coop.autotune(threads=[128, 256])")

@@ -1,4 +1,4 @@
-"""An autotuned launch under torch.compile, whose graph holds every choice's grid. The race is run with the graph."""
+"""An autotuned launch under torch.compile, whose graph holds every choice's grid, and races them."""
 
 import contextlib
 import functools
@@ -23,7 +23,7 @@ class _AnyChoice:
 
 
 class InGraphs(Launchable):
-    """What the graph's op launches. For a grid it has four numbers for each choice, the last its shared bytes."""
+    """What the graph's op launches. Its grid has each choice's three axes and shared bytes."""
 
     def __init__(self, owner: Any) -> None:
         super().__init__(owner._kernel._name)

@@ -240,7 +240,7 @@ class _TunedKernel(Kernel):
     def _find_winner(self, form: Form, device: int, arguments: tuple[Any, ...], launch: Any) -> Form:
         own, layouts = self._origins[form][0], form.artifact.manifest["row_rivals"]
         wanted = [own, *(replace(own, row_layout=tuple(each.items())) for each in layouts)]
-        compiled = {0: form}
+        compiled: dict[int, Any] = {0: form}
 
         def time(place: int) -> float:
             if place:

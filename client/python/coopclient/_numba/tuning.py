@@ -49,7 +49,8 @@ def rehearse(launch: Any, form: Any, arguments: tuple[Any, ...]) -> float:
 
 
 def race(count: int, time: Callable[[int], float]) -> dict[str, Any]:
-    times, faults = [], []
+    times: list[float] = []
+    faults: list[Exception] = []
     for place in range(count):
         try:
             times.append(time(place))
@@ -73,7 +74,7 @@ def ranking(
 ) -> list[int] | None:
     """The candidates' places, the fastest first. None if it can never be tuned; or this raises NotNow.
 
-    `contest` is plain data for the candidates, and whatever else decides the winner. `run` gives what `race` does.
+    `contest` is plain data for the candidates, and all else that decides. `run` gives what `race` does.
     """
     with driver.on_device(device):
         gpu = current_gpu()

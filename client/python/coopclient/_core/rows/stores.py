@@ -67,7 +67,7 @@ class StoreValue(RowStep):
         return [step for step in self.rows.steps if step.loads_value]
 
     def _after_loads(self, code: Code) -> None:
-        """The row's other threads may yet have to load the same value. A cluster's barrier is worth avoiding."""
+        """The row's other threads may yet have to load the same value. A cluster's barrier is slow."""
         rows, is_near = self.rows, code.integer(0)
         for load in (each for each in self._loads() if rows.may_follow(each, self)):
             distance = rows.get(code, load.slot(code, "address")) - rows.get(code, self.slot(code, "address"))

@@ -67,7 +67,8 @@ class Sums:
             first = step.first = firsts.setdefault(step.destination.identity, step)
             if (step.fields, step.stored) != (first.fields, first.stored):
                 raise step.origin.misuse(
-                    f"it adds {step.given['items'].type} to an array that gets {first.given['items'].type} elsewhere"
+                    f"it adds {step.given['items'].type} to an array "
+                    f"that gets {first.given['items'].type} elsewhere"
                 )
         for step in firsts.values():
             with_stride = [] if step.k or step.destination.fit.is_dense else ["stride"]

@@ -129,8 +129,7 @@ static RowLayout completed(RowLayout layout, const RowWork *work)
     layout.held_bytes =
         32 + most(least(layout.fixed_tiles, MOST_HELD_ITEMS), 1) * layout.items * ROW_VECTOR_BYTES;
     layout.partial_bytes =
-        share(most(work->largest_dtype + ROW_VECTOR_BYTES, 8 * (layout.items + 2)), ROW_VECTOR_BYTES) *
-        ROW_VECTOR_BYTES;
+        whole_vectors(most(work->largest_dtype + ROW_VECTOR_BYTES, 8 * (layout.items + 2)));
     return layout;
 }
 

@@ -51,11 +51,6 @@ static uint64_t shared_bytes(const RowLayout *layout, const Primitive *primitive
     return vectors * layout->items * primitive_memory_dtype(primitive).size;
 }
 
-static unsigned whole_vectors(uint64_t bytes)
-{
-    return share(bytes, ROW_VECTOR_BYTES) * ROW_VECTOR_BYTES;
-}
-
 RowPlace row_place(const RowLayout *layout, const Bundle *bundle, size_t index)
 {
     enum { TOO_MANY = 1 << 18 }; /* any more is refused, and must not wrap */

@@ -42,3 +42,8 @@ static inline unsigned share(uint64_t count, uint64_t parts)
 {
     return (unsigned)((count + parts - 1) / parts);
 }
+
+static inline unsigned whole_vectors(uint64_t bytes)
+{
+    return share(bytes, ROW_VECTOR_BYTES) * ROW_VECTOR_BYTES;
+}

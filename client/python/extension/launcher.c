@@ -24,7 +24,7 @@ typedef struct Launch {
     PyObject ob_base;
     Launcher *launcher;
     CoopLaunch launch;
-    bool is_on_rows, follows_lead;
+    bool follows_lead;
     PyObject *stream; /* so that it outlives the launch */
 } Launch;
 
@@ -118,7 +118,6 @@ static PyObject *new_launch(PyObject *launcher, const CoopLaunch *launch, PyObje
         return NULL;
     made->launcher = (Launcher *)Py_NewRef(launcher);
     made->launch = *launch;
-    made->is_on_rows = !launch->block[0];
     made->follows_lead = follows_lead;
     made->stream = Py_XNewRef(stream);
     return (PyObject *)made;
@@ -300,7 +299,8 @@ static PyObject *carry_out(const Launch *launch, PyObject *positional, PyObject 
 static PyObject *call(PyObject *self, PyObject *positional, PyObject *named)
 {
     const Launch *launch = (const Launch *)self;
-    bool has_work = launch->launch.grid[0] || launch->is_on_rows;
+    bool is_on_rows = !launch->launch.block[0];
+    bool has_work = launch->launch.grid[0] || is_on_rows;
     AUTO_OBJECT PyObject *entry = has_work ? carry_out(launch, positional, named, true) : Py_NewRef(Py_None);
     return entry ? Py_NewRef(Py_None) : NULL;
 }

@@ -16,7 +16,7 @@ from .calls import Invocation
 from .code import Code
 from .contents import GIVEN, WHOLE, Header
 from .steps import Launch, Step
-from .values import Misuse, Value, round_up
+from .values import BLOCK_SCALED, Misuse, Value, round_up
 
 _LAST_BARRIER = 15
 _MOST_REGISTERS = 255
@@ -182,8 +182,7 @@ class Program:
     def has_block_scaled_floats(self) -> bool:
         """Whether any call converts float4, or its scales."""
         fields = ("dtype", "memory_dtype", "result_dtype")
-        names = (str(call.request.get(field)) for call in self.origins for field in fields)
-        return any(name.startswith(("float4", "float8_e8m0")) for name in names)
+        return any(call.request.get(field) in BLOCK_SCALED for call in self.origins for field in fields)
 
     @property
     def shared_bytes(self) -> int:

@@ -7,7 +7,8 @@ from typing import Any
 
 # Each kind of number holds those before it.
 _KINDS = (("bool",), ("int", "uint"), ("float", "bfloat"), ("complex",))
-ONLY_IN_MEMORY = ("float8_e4m3fn", "float8_e5m2", "float8_e8m0fnu", "float4_e2m1fn_x2")
+BLOCK_SCALED = ("float8_e8m0fnu", "float4_e2m1fn_x2")
+ONLY_IN_MEMORY = ("float8_e4m3fn", "float8_e5m2", *BLOCK_SCALED)
 _SIZES = {
     "bool": 1,
     **{f"{sign}int{8 * size}": size for sign in ("", "u") for size in (1, 2, 4, 8)},

@@ -8,7 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from .._core.values import NUMBERS, UINT8, Dtype, Items, Memory, Misuse, Row, Type, parse_dtype, tuple_of
+from .._core.values import (
+    BLOCK_SCALED,
+    NUMBERS,
+    UINT8,
+    Dtype,
+    Items,
+    Memory,
+    Misuse,
+    Row,
+    Type,
+    parse_dtype,
+    tuple_of,
+)
 from .._descriptors import Shape
 from .._launch.kernel import Described
 
@@ -17,8 +29,6 @@ _OTHER_NAMES = {
     **dict.fromkeys(("__nv_fp8_e4m3", "fp8_e4m3", "f8E4M3FN"), "float8_e4m3fn"),
     **dict.fromkeys(("__nv_fp8_e5m2", "fp8_e5m2", "f8E5M2"), "float8_e5m2"),
 }
-# Neither compiler has them, and only coop's loads and stores look inside.
-_AS_BYTES = ("float8_e8m0fnu", "float4_e2m1fn_x2")
 
 
 @dataclass
@@ -197,7 +207,8 @@ class Backend(ABC):
         if given.fields:
             members = [self.numba_type(member) for _, member in given.fields]
             return self.types.BaseTuple.from_types(members, None if given.native is tuple else given.native)
-        if given.name in _AS_BYTES:
+        # Neither compiler has them, and only coop's loads and stores look inside.
+        if given.name in BLOCK_SCALED:
             return self.types.Integer(given.name, bitwidth=8, signed=False)
         if given.name.startswith("float8") and not given.spelling:
             return self.float8_type(given.name)

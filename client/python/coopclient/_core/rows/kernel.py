@@ -4,7 +4,7 @@ import functools
 import operator
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from ..arithmetic import Requests
 from ..calls import Invocation
@@ -17,6 +17,7 @@ from .fits import Fit
 
 # Where a coop_row has its members.
 _MEMBERS = {"index": (0, INT64), "rank": (8, INT32), "length": (12, INT32), "tiles": (16, INT32)}
+_Count = TypeVar("_Count", int, Integer)
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,24 @@ class Array:
     shape: tuple[Any, ...] | None = None  # where it is known when compiling
     identity: Any = None  # equal for two uses of one argument
 
-    def row_length(self, code: Code, own: Integer) -> Integer:
-        """The last extent that it must have, from that of the kernel's own rows."""
-        length = code.integer(self.k) if self.k else own
+    def elements(self, length: _Count) -> _Count:
+        """Those that hold so many items of a row."""
         return (length + 1) // 2 if self.in_pairs else length
+
+
+def of_length(request: Request, k: int) -> Request:
+    """The request for a row of k; or with 0, for the kernel's own."""
+    return request | ({"k": k} if k else {})
+
+
+def require_extent(code: Code, axis: int, extent: Integer, wanted: Integer | int) -> None:
+    code.require(f"the array's extent on axis {axis}", extent, wanted, wanted)
+
+
+def stride_in_elements(code: Code, array: Value, axis: int, size: int) -> Integer:
+    stride = Integer(code, code.stride(array, axis))
+    code.require("what the array's stride has over whole elements", stride % size, 0, 0)
+    return stride // size
 
 
 class RowStep(Step):
@@ -270,10 +285,11 @@ class RowKernel:
                 self.extent(code, theirs),
             )
             if theirs == rank - 1:
-                wanted = array.row_length(code, wanted) if as_row else code.integer(1)
+                length = code.integer(array.k) if array.k else wanted
+                wanted = array.elements(length) if as_row else code.integer(1)
             elif (fit.as_row if as_row else fit.as_value) != "same":
                 wanted = extent.equals(1).choose(1, wanted)
-            code.require(f"the array's extent on axis {axis}", extent, wanted, wanted)
+            require_extent(code, axis, extent, wanted)
 
     def extent(self, code: Code, axis: int) -> Integer:
         """Of the rows' own array."""
@@ -308,9 +324,8 @@ class Place:
         step, size = self._step, self._dtype.size
         code.keep_pointer(step.slot(code, "start"), step.rows.address(code, value, self._array, as_row=True))
         if self.optional:
-            stride = Integer(code, code.stride(value, self._array.fit.rank - 1))
-            code.require("what the array's stride has over whole elements", stride % size, 0, 0)
-            step.rows.put(code, step.slot(code, "stride"), stride // size)
+            stride = stride_in_elements(code, value, self._array.fit.rank - 1, size)
+            step.rows.put(code, step.slot(code, "stride"), stride)
 
     def start(self, code: Code) -> Pointer:
         return code.kept_pointer(self._step.slot(code, "start"))

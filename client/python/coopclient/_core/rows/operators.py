@@ -10,7 +10,7 @@ from ..folds import widened
 from ..steps import Use
 from ..values import Dtype, Misuse, Row, Value, tuple_of
 from .fits import LONGEST_ROW
-from .kernel import RowStep
+from .kernel import RowStep, of_length
 
 
 class Combination:
@@ -38,7 +38,7 @@ class Combination:
             name: dtype or widened(given[name].dtype, name_of, LONGEST_ROW)
             for name, dtype in zip(names, listed, strict=True)
         }
-        request = {"op": op, "group": "row", **fields} | ({"k": step.k} if step.k else {})
+        request = of_length({"op": op, "group": "row", **fields}, step.k)
         self.uses: list[Use] = []
         if name_of is not None or op == "logsumexp":
             request |= {} if op == "logsumexp" else {"operator": name_of}

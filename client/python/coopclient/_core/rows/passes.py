@@ -57,9 +57,6 @@ class Tile:
     def in_direction(self, request: Request) -> Request:
         return request | ({"reverse": True} if self.reverse else {})
 
-    def of_length(self, request: Request) -> Request:
-        return request | ({"k": self.k} if self.k else {})
-
     def room(self, key: Hashable, dtype: Dtype) -> Pointer:
         """For a thread's items."""
         return self.rows.slot(self.code, (key, dtype), self.rows.items * dtype.size)

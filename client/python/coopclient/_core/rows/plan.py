@@ -90,10 +90,11 @@ def _store_sum(rows: RowKernel, array: Array, given: Mapping[str, Value], stored
 
 
 def _store_of_k(rows: RowKernel, array: Array, given: Mapping[str, Value], stored: Dtype, k: int) -> Step:
-    wanted, length = f"stored to as rows of {k}", (k + 1) // 2 if stored == FLOAT4 else k
-    if array.fit.as_row != "same" and not array.fit.has_other_rows:
-        raise WrongShape(array.name, wanted, length)
+    has_rows = array.fit.as_row == "same" or array.fit.has_other_rows
     array = replace(array, fit=array.fit._replace(as_row="same"), in_pairs=stored == FLOAT4, k=k)
+    wanted, length = f"stored to as rows of {k}", array.elements(k)
+    if not has_rows:
+        raise WrongShape(array.name, wanted, length)
     return _with_extents(stores.Store(rows, array, given, stored), wanted, length)
 
 

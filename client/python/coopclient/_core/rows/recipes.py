@@ -11,7 +11,7 @@ from ..mapping import Mapper
 from ..operations import Operation, Single
 from ..promotion import as_loaded
 from ..values import BOOL, INT32, Dtype, Misuse, Row, Value
-from .kernel import Array, Place, RowKernel, RowStep, Source
+from .kernel import Array, Place, RowKernel, RowStep, Source, of_length
 from .operators import Combination
 from .passes import Tile, spread_single
 
@@ -43,7 +43,7 @@ def columns_of(tile: Tile) -> Pointer:
     if "columns" not in tile.known:
         tile.known["columns"] = tile.room("columns", INT32)
         tile.call(
-            tile.of_length({"op": "columns"}), tile.rows.row(tile.code), tile.number, tile.known["columns"]
+            of_length({"op": "columns"}, tile.k), tile.rows.row(tile.code), tile.number, tile.known["columns"]
         )
     return tile.known["columns"]
 

@@ -10,7 +10,7 @@ from ..promotion import OF_FLOATS, as_loaded, computed_in
 from ..steps import EVERYONE, Launch
 from ..values import INT32, INT64, Dtype, Misuse, Row, Value
 from .fits import WrongShape
-from .kernel import Array, RowKernel, RowStep
+from .kernel import Array, RowKernel, RowStep, of_length
 from .operators import Combination
 from .passes import Tile, check_presence, ingredients, is_reverse, run_pass
 from .recipes import WithSingles
@@ -154,7 +154,7 @@ class Take(RowStep):
             raise Misuse(f"it takes one row, but is given {kind}")
         if not isinstance(column, Dtype) or column.kind != INT32.kind:
             raise Misuse(f"column must be one integer, but is {column}")
-        self._dtype, self._fields = kind.dtype, {"k": self.k} if self.k else {}
+        self._dtype, self._fields = kind.dtype, of_length({}, self.k)
         self.results = [kind.dtype]
 
     def keep(self, code: Code, values: Mapping[str, Value]) -> None:

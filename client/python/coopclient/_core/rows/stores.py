@@ -14,7 +14,7 @@ from ..calls import Invocation
 from ..code import Code, Integer
 from ..operations import conversion
 from ..values import Dtype, Value
-from .kernel import Array, Place, RowKernel, RowStep
+from .kernel import Array, Place, RowKernel, RowStep, of_length
 from .passes import Tile, is_reverse, run_pass
 from .recipes import Load
 
@@ -28,13 +28,10 @@ class Store(RowStep):
         super().__init__(rows, given)
         self.array, self.place = None if self.k else array, Place(self, array, stored)
         if self.k:
-            self.extents = (
-                array,
-                (*[None] * (array.fit.rank - 1), (self.k + 1) // 2 if array.in_pairs else self.k),
-            )
+            self.extents = array, (*[None] * (array.fit.rank - 1), array.elements(self.k))
         self.only_reads = frozenset({"items"})
         dtypes = {"dtype": given["items"].dtype.name, "memory_dtype": stored.name}
-        self._request = {"op": "store", **dtypes, "with": self.place.optional}
+        self._request = of_length({"op": "store", **dtypes, "with": self.place.optional}, self.k)
 
     def keep(self, code: Code, values: Mapping[str, Value]) -> None:
         self.place.keep(code, values["destination"])
@@ -46,7 +43,7 @@ class Store(RowStep):
     def write_tile(self, tile: Tile, items: Any) -> None:
         code, place = tile.code, self.place
         tile.call(
-            tile.of_length(self._request),
+            self._request,
             self.rows.row(code),
             place.start(code),
             tile.number,

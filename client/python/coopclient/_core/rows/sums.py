@@ -13,7 +13,7 @@ from ..folds import widened
 from ..promotion import as_loaded
 from ..values import Dtype, Row, Value
 from .fits import LONGEST_ROW
-from .kernel import Array, RowKernel
+from .kernel import Array, RowKernel, of_length, require_extent, stride_in_elements
 from .passes import Tile, is_reverse, run_pass
 from .recipes import WithSingles
 
@@ -30,7 +30,7 @@ class AddToSum(WithSingles):
         self.k = 0 if isinstance(items.type, Row) else 1
         self.dtype = as_loaded(widened(items.dtype, "sum", LONGEST_ROW))
         self.extents = array, (1,) * rank if self.k else (*[1] * (rank - 1), None)
-        self.fields = {"group": "row", "dtype": self.dtype.name} | ({"k": 1} if self.k else {})
+        self.fields = of_length({"group": "row", "dtype": self.dtype.name}, self.k)
         self.first = self  # of those that store to its array, which are one sum
         self.take_singles({"items": self.dtype})
 
@@ -106,16 +106,11 @@ class Sums:
             if rows.checks_shapes:
                 self._check_shape(code, step, array)
             if storing.request["with"]:
-                stride = Integer(code, code.stride(array, last))
-                code.require(
-                    "what the array's stride has over whole elements", stride % step.stored.size, 0, 0
-                )
-                strides = [(stride // step.stored.size).held]
+                strides = [stride_in_elements(code, array, last, step.stored.size).held]
             code.call(storing, [rows.row(code), step.sums(code), code.address(array), length, *strides])
 
     def _check_shape(self, code: Code, step: AddToSum, array: Value) -> None:
         assert step.extents
         width = self._rows.extent(code, self._rows.start.lead.fit.rank - 1)
         for axis, wanted in enumerate(step.extents[1]):
-            what, extent = f"the array's extent on axis {axis}", Integer(code, code.extent(array, axis))
-            code.require(what, extent, wanted or width, wanted or width)
+            require_extent(code, axis, Integer(code, code.extent(array, axis)), wanted or width)

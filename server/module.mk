@@ -21,8 +21,6 @@ $(BUILD)/obj/server.a: $(call objects,$(SERVER_SOURCES)) $(PRIMITIVES_OBJECTS) $
 	rm -f $@
 	$(AR) qcs $@ $^
 
-$(call objects,server/compiler/slim/slim.c): $(wildcard server/compiler/slim/*.cuh)
-
 $(BUILD)/coopd: $(BUILD)/obj/server/main.o $(BUILD)/obj/server.a
 	$(LINK) $^ $(SERVER_LIBS) -o $@
 

@@ -9,7 +9,7 @@ const char *const format_names[] = {"ltoir", "ptx", "cubin", "source", NULL};
 ProfileSpec profile_for_compiles(const Toolchain *toolchain, ImplementationKind implementation, Target target)
 {
     ProfileSpec spec = {JOB_COMPILE, *toolchain, .implementation = implementation};
-    if (implementations[implementation].precompiles)
+    if (implementations[implementation].needs_cccl)
         spec.target = target;
     return spec;
 }

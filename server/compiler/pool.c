@@ -200,7 +200,7 @@ static void activate_queued(Pool *pool)
 {
     for (Ticket *next; pool->active_count < pool->config.workers && (next = queue_first(&pool->queue));) {
         Job *job = CONTAINER_OF(next, Job, ticket);
-        if (implementations[job->spec.implementation].precompiles &&
+        if (implementations[job->spec.implementation].needs_cccl &&
             uv_now(pool->settler.loop) < pool->pch_paused_until_ms)
             job->spec.without_pch = true;
         job->slot = profiles_obtain(&pool->profiles, &job->spec);

@@ -25,6 +25,5 @@ static const char *const cub_options[] = {
 const Implementation implementations[IMPLEMENTATION_COUNT] = {
     [IMPLEMENTATION_OWN] = {"own", "#include \"coop/dtypes.cuh\"\n#include \"coop/entry.cuh\"\n", own_options,
                             .needs_cccl = false},
-    [IMPLEMENTATION_CUB] = {"cub", "#include \"coop/cub/prelude.cuh\"\n", cub_options, .needs_cccl = true,
-                            .precompiles = true},
+    [IMPLEMENTATION_CUB] = {"cub", "#include \"coop/cub/prelude.cuh\"\n", cub_options, .needs_cccl = true},
 };

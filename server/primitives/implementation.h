@@ -14,10 +14,9 @@ typedef struct Implementation {
     const char *name;
     const char *prelude;        /* what a unit begins with */
     const char *const *options; /* for NVRTC, without target and include paths; ends with NULL */
-    /* It includes the toolkit's headers, so its key covers them and it waits until they have been read. */
+    /* It includes the toolkit's headers. So its key covers them, it waits until they have been read, and a PCH
+     * of the prelude pays. That ties a zygote to one target, where otherwise it serves them all. */
     bool needs_cccl;
-    /* A PCH of the prelude pays. That ties a zygote to one target, where otherwise it serves them all. */
-    bool precompiles;
 } Implementation;
 
 extern const Implementation implementations[IMPLEMENTATION_COUNT];

@@ -1,7 +1,5 @@
 #include "server/service/build.h"
 
-#include "server/compiler/slim/slim.h"
-
 CoopDigest device_code_digest(void)
 {
     CoopHasher hasher = coop_hasher_start("coopd device code");
@@ -9,9 +7,6 @@ CoopDigest device_code_digest(void)
         coop_hasher_text(&hasher, header->name);
         coop_hasher_text(&hasher, header->text);
     }
-    coop_hasher_text(&hasher, slim_header);
-    for (const char *const *name = slim_hidden_headers; *name; name++)
-        coop_hasher_text(&hasher, *name);
     return coop_hasher_finish(&hasher);
 }
 

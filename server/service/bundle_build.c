@@ -1,5 +1,4 @@
 #include "server/compiler/message.h"
-#include "server/compiler/slim/slim.h"
 #include "server/service/build.h"
 
 #include <stdio.h>
@@ -108,10 +107,8 @@ static void add_environments(PlanTarget *target, const BuildSpec *spec)
         CoopHasher hasher = coop_hasher_start(implementations[kind].name);
         coop_hasher_bytes(&hasher, &spec->builders->device_code, sizeof(CoopDigest));
         coop_hasher_bytes(&hasher, &toolchain->compiler.contents, sizeof(CoopDigest));
-        if (implementations[kind].needs_cccl) {
+        if (implementations[kind].needs_cccl)
             coop_hasher_bytes(&hasher, &toolchain->headers[HEADERS_OF_CUB].contents, sizeof(CoopDigest));
-            coop_hasher_number(&hasher, slim_suits(toolchain->cccl));
-        }
         target->environments[kind] = coop_hasher_finish(&hasher);
     }
 }

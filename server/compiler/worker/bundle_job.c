@@ -2,7 +2,6 @@
  * in its forks, and own ones as they are. */
 #include "proto/host/files.h"
 #include "server/compiler/pch_directory.h"
-#include "server/compiler/slim/slim.h"
 #include "server/compiler/worker/fingerprint.h"
 #include "server/compiler/worker/prepared.h"
 #include "server/log.h"
@@ -35,44 +34,25 @@ static bool move_to_memory(const char *path)
            dup2(memory, PCH_FD) == PCH_FD;
 }
 
-static JobStatus compile_prelude(const Prepared *prepared, const char *pch_file, JobOutput *output)
-{
-    OptionList options = {0};
-    options_for_unit(&options, &prepared->spec, prepared->spec.target);
-    options_add_seed(&options, &prepared->spec.toolchain, 0);
-    if (pch_file)
-        option_add(&options, "--create-pch=%s", pch_file);
-    Unit unit = {UNIT_NAME,
-                 implementations[prepared->spec.implementation].prelude,
-                 prepared->headers,
-                 &options,
-                 NULL,
-                 prepared->spec.target.format};
-    return unit_compile(&prepared->nvrtc, &unit, output);
-}
-
-static JobStatus make_pch(Prepared *prepared, JobOutput *output)
+/* Without one, jobs are only slower. The log says why. */
+static void make_pch(Prepared *prepared, JobOutput *output)
 {
     PchDirectory directory;
     pch_directory_sweep();
     if (!pch_directory_make(&directory)) {
         coop_bytes_printf(&output->log, "no directory can be made under TMPDIR: %s", strerror(errno));
-        return JOB_BROKEN;
+        return;
     }
     if (prepared->nvrtc.set_pch_heap)
         prepared->nvrtc.set_pch_heap(PCH_HEAP_SIZE);
-    JobStatus status = compile_prelude(prepared, directory.file, output);
-    prepared->has_pch = status == JOB_DONE && move_to_memory(directory.file);
+    OptionList options = {0};
+    options_for_unit(&options, &prepared->spec, prepared->spec.target);
+    options_add_seed(&options, &prepared->spec.toolchain, 0);
+    option_add(&options, "--create-pch=%s", directory.file);
+    const char *prelude = implementations[prepared->spec.implementation].prelude;
+    Unit unit = {UNIT_NAME, prelude, prepared->headers, &options, NULL, prepared->spec.target.format};
+    prepared->has_pch = unit_compile(&prepared->nvrtc, &unit, output) == JOB_DONE && move_to_memory(directory.file);
     pch_directory_remove(&directory);
-    return status;
-}
-
-static bool add_slim_headers(HeaderSet *headers)
-{
-    for (const char *const *name = slim_hidden_headers; *name; name++)
-        if (!header_set_add(headers, *name, SLIM_REDIRECT))
-            return false;
-    return header_set_add(headers, SLIM_HEADER_NAME, slim_header);
 }
 
 static bool cub_unchanged(const Toolchain *toolchain)
@@ -83,18 +63,9 @@ static bool cub_unchanged(const Toolchain *toolchain)
 static JobStatus prepare_cub(Prepared *prepared, JobOutput *output)
 {
     const Toolchain *toolchain = &prepared->spec.toolchain;
-    if (slim_suits(toolchain->cccl) && !add_slim_headers(&prepared->headers))
-        return JOB_OUT_OF_MEMORY;
-
-    /* A toolkit whose CUB has been patched may need more than the slim headers have. The real ones give other
-     * bytes, so that is decided by a compile which does not depend on TMPDIR. */
     bool wants_pch = toolchain_has_pch(toolchain) && !prepared->spec.without_pch;
-    if (wants_pch && make_pch(prepared, output) == JOB_COMPILE_FAILED &&
-        prepared->headers.count > prepared->own_header_count &&
-        compile_prelude(prepared, NULL, output) == JOB_COMPILE_FAILED) {
-        prepared->headers.count = prepared->own_header_count;
+    if (wants_pch)
         make_pch(prepared, output);
-    }
     /* After the PCH, so that a change during its making is seen too. */
     if (!cub_unchanged(toolchain))
         return JOB_STALE;
@@ -109,7 +80,6 @@ JobStatus bundle_job_prepare(Prepared *prepared, JobOutput *output)
     for (const DeviceHeader *header = device_headers; header->name; header++)
         if (!header_set_add(&prepared->headers, header->name, header->text))
             return JOB_OUT_OF_MEMORY;
-    prepared->own_header_count = prepared->headers.count;
     return implementations[prepared->spec.implementation].needs_cccl ? prepare_cub(prepared, output)
                                                                      : JOB_DONE;
 }
@@ -130,7 +100,7 @@ static JobStatus compile(const Prepared *prepared, Unit unit, const CompileSetti
 /* A first compile sets up much that every later fork can inherit. */
 void bundle_job_rehearse(const Prepared *prepared)
 {
-    if (implementations[prepared->spec.implementation].precompiles)
+    if (implementations[prepared->spec.implementation].needs_cccl)
         return;
     AUTO_OUTPUT JobOutput output = {0};
     Unit unit = {UNIT_NAME, "__device__ int f(int *x) { return *x; }", .format = FORMAT_LTOIR};
@@ -148,11 +118,6 @@ static JobStatus compile_cub(const Prepared *prepared, Unit unit, const CompileS
     /* A PCH needs room in TMPDIR, and the lack of it looks like an error in the source. */
     if (prepared->has_pch && status != JOB_DONE)
         status = compile(prepared, unit, settings, false, output);
-    if (status == JOB_COMPILE_FAILED && unit.headers.count > prepared->own_header_count) {
-        log_warning("the slim headers do not suffice: %s", coop_bytes_text(&output->log));
-        unit.headers.count = prepared->own_header_count;
-        status = compile(prepared, unit, settings, false, output);
-    }
     output->report.pch_fallback = toolchain_has_pch(&prepared->spec.toolchain);
     return cub_unchanged(&prepared->spec.toolchain) ? status : JOB_STALE;
 }

@@ -8,8 +8,7 @@ typedef struct Prepared {
     ProfileSpec spec;
     Nvrtc nvrtc;
     JitLink jitlink;   /* for links */
-    HeaderSet headers; /* for primitives: the device code, and then any slim headers */
-    int own_header_count;
+    HeaderSet headers; /* for primitives: the device code */
     bool has_pch; /* on PCH_FD */
 } Prepared;
 

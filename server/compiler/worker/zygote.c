@@ -190,7 +190,7 @@ static bool prepare(Prepared *prepared)
         return report_failure(JOB_STALE, "NVRTC has changed");
     AUTO_OUTPUT JobOutput output = {0};
     static const ZygoteNotice no_room = {.status = JOB_NO_ROOM};
-    if (implementations[prepared->spec.implementation].precompiles && !prepared->spec.without_pch)
+    if (implementations[prepared->spec.implementation].needs_cccl && !prepared->spec.without_pch)
         on_no_room_send(&no_room, sizeof no_room);
     JobStatus status = kinds[prepared->spec.kind].prepare(prepared, &output);
     signal(SIGBUS, SIG_DFL);

@@ -2,6 +2,7 @@
 not go through coopd."""
 
 import binascii
+import copy
 import http.client
 import json
 import os
@@ -349,6 +350,12 @@ class SeaweedS3(Server):
         for port in self.ports.values():
             for leftover in Path("/tmp").glob(f"seaweedfs-*-grpc-{port + 10000}.sock"):
                 leftover.unlink()
+
+    def under(self, prefix):
+        """The same server, for reading and writing objects under another prefix, which is percent-encoded."""
+        view = copy.copy(self)
+        view.folder = f"/buckets/artifacts/{prefix}"
+        return view
 
     def _filer(self, method, path, body=None):
         with closing(http.client.HTTPConnection("127.0.0.1", self.ports["filer"], timeout=60)) as connection:

@@ -118,6 +118,8 @@ static const char *const BAD_URLS[][2] = {
     {"s3://bucket?endpoint=host:9000", "endpoint must be"},
     {"s3://bucket?endpoint=file:///tmp", "endpoint must be"},
     {"s3://bucket?region=a.b/c", "region"},
+    {"s3://bucket?region=a:b", "region"},
+    {"s3://bucket?region=01234567890123456789012345678901234567890123456789012345678901234", "at most 64"},
     {"file://mnt/coopd", "three slashes"},
     {"file:///mnt?size=1", "takes nothing"},
 };

@@ -1,7 +1,6 @@
 #include "server/cache/shared/http_store.h"
 
 #include "proto/host/store.h"
-#include "server/cache/shared/s3_signature.h"
 #include "server/cache/shared/seal.h"
 
 #include <curl/curl.h>
@@ -16,10 +15,10 @@ typedef struct HttpStore {
     Secrets *secrets;
     uint64_t timeout_ms;
     char *base;
-    char *query;     /* with its '?', or "" */
-    char *s3_region; /* NULL for a plain server */
-    char *ca_file;   /* or NULL */
-    char *socket;    /* or NULL */
+    char *query;    /* with its '?', or "" */
+    char *s3_scope; /* for CURLOPT_AWS_SIGV4; NULL for a plain server */
+    char *ca_file;  /* or NULL */
+    char *socket;   /* or NULL */
 
     pthread_mutex_t lock;          /* guards the rest */
     CURL *idle[MOST_IDLE_HANDLES]; /* each keeps its connection open */
@@ -40,11 +39,6 @@ typedef struct Request {
 static void free_url(CURLU **url)
 {
     curl_url_cleanup(*url);
-}
-
-static void free_url_part(char **part)
-{
-    curl_free(*part);
 }
 
 static CURL *borrow_handle(HttpStore *http)
@@ -75,51 +69,28 @@ static void add_header(Request *request, const char *start, const char *rest)
         request->error = CURLE_OUT_OF_MEMORY;
 }
 
-/* Signs the URL as libcurl will send it, which is not always as it was typed. */
-static char *signed_headers(const HttpStore *http, const Credentials *credentials, const char *url,
-                            const CoopBytes *body)
-{
-    AUTO(free_url) CURLU *parsed = curl_url();
-    AUTO(free_url_part) char *name = NULL, *port = NULL, *path = NULL;
-    if (!parsed || curl_url_set(parsed, CURLUPART_URL, url, 0) != CURLUE_OK)
-        return NULL;
-    curl_url_get(parsed, CURLUPART_HOST, &name, 0);
-    curl_url_get(parsed, CURLUPART_PORT, &port, CURLU_NO_DEFAULT_PORT);
-    curl_url_get(parsed, CURLUPART_PATH, &path, 0);
-    if (!name || !path)
-        return NULL;
-    AUTO_FREE char *host = port ? coop_format("%s:%s", name, port) : strdup(name);
-    if (!host)
-        return NULL;
-    S3Request request = {
-        .method = body ? "PUT" : "GET",
-        .host = host,
-        .path = path,
-        .region = http->s3_region,
-        .body = coop_digest(body ? body->data : "", body ? body->size : 0),
-        .time = time(NULL),
-    };
-    return s3_signed_headers(&request, credentials);
-}
-
+/* libcurl signs every header that it is given. S3 demands the body's digest in one, which libcurl 7 does
+ * not add by itself. */
 static void authenticate_to_s3(const HttpStore *http, Request *request, const Credentials *credentials,
-                               const char *url, const CoopBytes *body)
+                               const CoopBytes *body)
 {
     if (!credentials->user[0])
         return;
-    AUTO_FREE char *lines = signed_headers(http, credentials, url, body);
-    if (!lines)
-        request->error = CURLE_OUT_OF_MEMORY;
-    for (char *rest = lines; rest && *rest;)
-        add_header(request, strsep(&rest, "\n"), "");
+    CoopDigest digest = coop_digest(body ? body->data : "", body ? body->size : 0);
+    add_header(request, "x-amz-content-sha256: ", coop_digest_hex(&digest).text);
+    if (credentials->token[0])
+        add_header(request, "x-amz-security-token: ", credentials->token);
+    SET(request, CURLOPT_AWS_SIGV4, http->s3_scope);
+    SET(request, CURLOPT_USERNAME, credentials->user);
+    SET(request, CURLOPT_PASSWORD, credentials->password);
 }
 
-static void authenticate(const HttpStore *http, Request *request, const char *url, const CoopBytes *body)
+static void authenticate(const HttpStore *http, Request *request, const CoopBytes *body)
 {
     Credentials credentials;
     secrets_copy_credentials(http->secrets, &credentials);
-    if (http->s3_region) {
-        authenticate_to_s3(http, request, &credentials, url, body);
+    if (http->s3_scope) {
+        authenticate_to_s3(http, request, &credentials, body);
     } else if (credentials.token[0]) {
         add_header(request, "Authorization: Bearer ", credentials.token);
     } else if (credentials.user[0] || credentials.password[0]) {
@@ -161,7 +132,7 @@ static void prepare(const HttpStore *http, Request *request, const char *url, co
         SET(request, CURLOPT_POSTFIELDS, body->data);
         add_header(request, "Content-Type: ", "application/octet-stream");
     }
-    authenticate(http, request, url, body);
+    authenticate(http, request, body);
     SET(request, CURLOPT_HTTPHEADER, request->headers);
 }
 
@@ -229,7 +200,7 @@ static void http_free(Store *store)
         curl_easy_cleanup(http->idle[i]);
     free(http->base);
     free(http->query);
-    free(http->s3_region);
+    free(http->s3_scope);
     free(http->ca_file);
     free(http->socket);
     free(http);
@@ -272,13 +243,13 @@ bool http_store_open_at(const StoreSettings *settings, const HttpTarget *target,
         .timeout_ms = settings->config->timeout_ms,
         .base = strdup(target->base),
         .query = coop_format("%s%s", target->query[0] ? "?" : "", target->query),
-        .s3_region = target->s3_region ? strdup(target->s3_region) : NULL,
+        .s3_scope = target->s3_region ? coop_format("aws:amz:%s:s3", target->s3_region) : NULL,
         .ca_file = target->ca_file ? strdup(target->ca_file) : NULL,
         .socket = target->socket ? strdup(target->socket) : NULL,
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
     *store = &http->store;
-    if (!http->base || !http->query || (target->s3_region && !http->s3_region) ||
+    if (!http->base || !http->query || (target->s3_region && !http->s3_scope) ||
         (target->ca_file && !http->ca_file) || (target->socket && !http->socket))
         return coop_fail_memory(problem);
     return check_url(http, problem);

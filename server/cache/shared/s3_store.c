@@ -8,6 +8,8 @@
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._"
 
+enum { LONGEST_REGION = 64 }; /* that libcurl signs for */
+
 typedef struct Options {
     char *values[2];
 } Options;
@@ -89,11 +91,23 @@ static bool check_credentials(const StoreSettings *settings, CoopProblem *proble
     return true;
 }
 
+/* Earlier releases leave the port and the caller's headers out of the signature. */
+static bool check_libcurl(CoopProblem *problem)
+{
+    const curl_version_info_data *loaded = curl_version_info(CURLVERSION_NOW);
+    if (loaded->version_num >= CURL_VERSION_BITS(7, 86, 0))
+        return true;
+    return refuse_url(problem,
+                      "s3:// needs libcurl 7.86 or later, and this coopd has %s; use the manylinux wheel's "
+                      "coopd, which carries its own, or another kind of store",
+                      loaded->version);
+}
+
 bool s3_store_open(const StoreSettings *settings, Store **store, CoopProblem *problem)
 {
     const StoreUrl *url = settings->url;
     AUTO(options_clear) Options options = {0};
-    if (!store_url_options(url, OPTION_NAMES, options.values, problem) ||
+    if (!check_libcurl(problem) || !store_url_options(url, OPTION_NAMES, options.values, problem) ||
         !check_credentials(settings, problem))
         return false;
     if (!is_name(url->host))
@@ -101,8 +115,9 @@ bool s3_store_open(const StoreSettings *settings, Store **store, CoopProblem *pr
                           "expected s3://BUCKET/PREFIX; name a server with ?endpoint=http://HOST:PORT");
     const char *region = setting(options.values[REGION], "AWS_REGION", "AWS_DEFAULT_REGION");
     region = region ? region : "us-east-1";
-    if (!is_name(region))
-        return refuse_url(problem, "the S3 region must be a name such as us-east-1");
+    if (!is_name(region) || strlen(region) > LONGEST_REGION)
+        return refuse_url(problem,
+                          "the S3 region must be a name such as us-east-1, of at most 64 characters");
 
     AUTO_BYTES CoopBytes base = {0};
     const char *endpoint = setting(options.values[ENDPOINT], "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL");

@@ -4,7 +4,7 @@ import base64
 import math
 import re
 
-from primitives.machine import Machine
+from primitives.machine import outcomes
 
 UNTOUCHED = 0x55
 
@@ -53,12 +53,13 @@ def statements(primitive, abi="c"):
 
 
 def kernel(name, primitive, abi="c"):
-    x, y, _ = primitive["request"]["block_dim"]
+    x, y, z = primitive["request"]["block_dim"]
+    earlier_blocks = f" + blockIdx.x * {x * y * z}" * (primitive["request"]["group"] == "cluster")
     signature, before, call, after = statements(primitive, abi)
     return "\n".join(
         [
             f'extern "C" __global__ void {name}({signature}) {{',
-            f"int rank = threadIdx.x + {x} * (threadIdx.y + {y} * threadIdx.z);",
+            f"int rank = threadIdx.x + {x} * (threadIdx.y + {y} * threadIdx.z){earlier_blocks};",
             *before,
             call,
             *after,
@@ -122,25 +123,39 @@ class Program:
         return re.search(rf"\.entry k{index}\(.*?(?=\.entry |\Z)", self.ptx, re.DOTALL)[0]
 
     def run(self, index, block_dim=None, absent=(), **inputs):
-        """Takes and returns lists of integers by parameter name. A short list is repeated."""
+        """Takes and returns lists of integers by parameter name. A short list is repeated.
+
+        A result that depends on shared memory which was never written is None.
+        """
         primitive = self.primitives[index]
         block_dim = block_dim or primitive["request"]["block_dim"]
-        machine = Machine(self.ptx, f"k{index}", block_dim, self.manifest["caller_storage"]["shared"]["size"])
         params = [param for param in primitive["params"] if param["name"] != "storage"]
         assert set(inputs) <= {param["name"] for param in params}
         if state := primitive.get("state"):
             inputs = {"state": bytes(state["bytes"] + state["bytes_per_tile"])} | inputs
-        buffers = [machine.allocate(pack(param, inputs.get(param["name"]), block_dim)) for param in params]
-        machine.launch(*(buffer.start for buffer in buffers), absent=absent)
-        return {p["name"]: unpack(p, machine.memory[b]) for p, b in zip(params, buffers, strict=True)}
+        blocks = math.prod(primitive["request"].get("cluster_dim") or [1])
+        contents = [pack(param, inputs.get(param["name"]), blocks * math.prod(block_dim)) for param in params]
+
+        def launch(machine):
+            buffers = [machine.allocate(each) for each in contents]
+            machine.launch(*(each.start for each in buffers), blocks=blocks, cluster=blocks, absent=absent)
+            return [unpack(param, machine.memory[each]) for param, each in zip(params, buffers, strict=True)]
+
+        scratch = self.manifest["caller_storage"]["shared"]["size"]
+        found = outcomes(launch, self.ptx, f"k{index}", block_dim, scratch)
+        return {param["name"]: agreed(lists) for param, *lists in zip(params, *found, strict=True)}
 
 
-def pack(param, values, block_dim):
+def agreed(lists):
+    return [values[0] if len(set(values)) == 1 else None for values in zip(*lists, strict=True)]
+
+
+def pack(param, values, threads):
     if isinstance(values, bytes):
         return values
     values = [UNTOUCHED] if values is None else [values] if isinstance(values, int) else list(values)
     if param["count"]:
-        values *= param["count"] * math.prod(block_dim) // len(values)
+        values *= param["count"] * threads // len(values)
     size = size_of(param["dtype"])
     return b"".join((value % 256**size).to_bytes(size, "little") for value in values)
 

@@ -1,166 +1,224 @@
-"""Runs one block of a linked PTX kernel, so that device code is tested where there is no GPU.
+"""Runs a linked PTX kernel, so that device code is tested where there is no GPU.
 
-It knows the integer instructions and comparisons of floats, and fails on any other. Each thread runs as far
-as it can before the next one starts, which is the schedule that a missing barrier survives worst. It is no
-model of hardware: that is what `make gpu-test` is for.
+Clusters run one after another. Within one, the first thread that can run goes as far as it can, which is the
+schedule that a missing barrier survives worst. An unknown instruction, an access that is misaligned or
+outside its array, and a deadlock each raise a FaultError. What was never written holds junk: see `outcomes`.
+
+It is no model of hardware, and sees neither ptxas's work nor a missing fence: that is what `make gpu-test` is
+for.
 """
 
-import bisect
 import functools
+import heapq
 import itertools
 import math
-import re
+from dataclasses import dataclass, field
 
-from primitives.instructions import ARITHMETIC, JUNK, Registers, decode, wrap
+from primitives.instructions import Instruction
+from primitives.isa.spaces import Scratch, Space
+from primitives.isa.syntax import Kernel
+from primitives.isa.table import FaultError, require
 
 LAUNCHES = itertools.count(1)
-CONTROL = ("ret", "bra", "bar", "barrier", "shfl", "redux", "vote", "match")
+WARP = 2**32 - 1
+# Repeated, these bytes are a very negative integer, a NaN, and a number near the greatest of any signed type.
+JUNKS = (0xA5, 0xFF, 0x7F)
 
 
-class Instruction:
-    def __init__(self, guard, opcode, operands):
-        self.guard, self.opcode, self.operands = guard, opcode, operands
-        self.is_plain = opcode[0] not in CONTROL
-
-    @functools.cached_property
-    def run(self):
-        """Not before it is reached, since a path that no test takes may have any instruction."""
-        return decode(self.opcode, self.operands)
+@functools.lru_cache(8)
+def load(ptx, name):
+    kernel = Kernel(ptx, name)
+    return kernel, [Instruction(statement) for statement in kernel.statements]
 
 
-@functools.lru_cache(4)
-def parse(body):
-    """Its instructions, and where each label is."""
-    instructions, labels = [], {}
-    for statement in re.sub(r"//.*|\.loc\s.*", "", body).split(";"):
-        while match := re.match(r"\s*(?:[{}]|([\w$]+):)", statement):
-            labels.setdefault(match[1], []).append(len(instructions))
-            statement = statement[match.end() :]
-        if match := re.fullmatch(r"\s*(?:@(\S+)\s+)?([a-z][\w.]*)\s*(.*)", statement, re.DOTALL):
-            operands = re.findall(r"\{[^}]*\}|[^,\s]+", match[3])
-            instructions.append(Instruction(match[1], match[2].split("."), operands))
-    return instructions, labels
+def on_axes(name, values):
+    return {f"%{name}.{axis}": value for axis, value in zip("xyz", values, strict=True)}
+
+
+def coordinates(rank, shape):
+    x, y, _ = shape
+    return rank % x, rank // x % y, rank // (x * y)
+
+
+class Registers(dict):
+    """By operand, so also literals, parameters and the addresses of variables."""
+
+    def __init__(self, known, kernel, junk):
+        super().__init__(known)
+        self.kernel, self.junk = kernel, junk * 0x0101010101010101
+
+    def __missing__(self, operand):
+        require(self.kernel.declares(operand), f"the operand {operand} is not known")
+        return self.junk
+
+
+@dataclass
+class Meeting:
+    """Sets of threads are masks, with a bit for each thread's number in its cluster."""
+
+    expected: int = 0
+    least: int = 0  # it is not over while fewer are expected
+    arrived: int = 0
+    is_over: bool = False
+    values: dict = field(default_factory=dict)
+    waiting: list = field(default_factory=list)
 
 
 class Thread:
-    def __init__(self, machine, rank):
-        x, y, _ = machine.block_dim
-        self.machine, self.rank = machine, rank
-        self.registers = Registers(machine.symbols | {"%laneid": rank % 32, "%ctaid.x": 0})
-        self.read = self.registers.__getitem__
-        self.registers |= {f"%ntid.{axis}": size for axis, size in zip("xyz", machine.block_dim, strict=True)}
-        self.registers |= {"%tid.x": rank % x, "%tid.y": rank // x % y, "%tid.z": rank // (x * y)}
+    def __init__(self, block, rank):
+        self.block, self.cluster, self.machine = block, block.cluster, block.cluster.machine
+        self.rank, self.lane, self.number = rank, rank % 32, block.first + rank
+        self.carry, self.arrival = 0, None  # of `add.cc`; at the cluster's barrier
+        self.copies = [[]]  # the groups of `cp.async` that are under way; the last is still open
+        self.local = Scratch(self.machine.junk)
+        bit = 1 << self.lane
+        masks = {"eq": bit, "lt": bit - 1, "le": 2 * bit - 1, "gt": -2 * bit, "ge": -bit}
+        self.registers = Registers(block.known, self.machine.kernel, self.machine.junk)
+        self.registers |= {f"%lanemask_{name}": mask & WARP for name, mask in masks.items()}
+        self.registers |= on_axes("tid", coordinates(rank, self.machine.block_dim)) | {"%laneid": self.lane}
+        for each in self.machine.variables("local"):
+            self.registers[each.name] = self.local.reserve(each.size, each.alignment)
+        self.steps = self.run()
 
-    def shuffle(self, mode, operands):
-        value, lane_or_distance, control, mask = (self.read(operand) for operand in operands[1:])
-        values = yield mask, value
-        lane, step, segment = self.rank % 32, lane_or_distance & 31, control >> 8 & 31
-        bound = lane & segment | control & 31 & ~segment
-        picked = {"up": lane - step, "down": lane + step, "bfly": lane ^ step}
-        source = picked.get(mode, lane & segment | step & ~segment)
-        inside = source >= bound if mode == "up" else source <= bound
-        target, _, predicate = operands[0].partition("|")
-        self.registers[target] = values.get(source, JUNK) if inside else value
-        self.registers[predicate] = int(inside)
+    def meet_lanes(self, purpose, mask, value):
+        require(mask >> self.lane & 1, "a lane is missing from its own mask")
+        lanes = (mask & WARP) << self.number - self.lane
+        meeting = self.cluster.arrive((purpose, lanes), self, lanes)
+        meeting.values[self.lane] = value
+        return meeting
 
-    def collective(self, opcode, operands):
-        """Yields (the lanes to meet or None for the block, a value), and is sent the values by lane."""
-        if opcode[0] == "shfl":
-            yield from self.shuffle(opcode[2], operands)
-        elif opcode[0] == "redux":
-            values = yield self.read(operands[2]), wrap(self.read(operands[1]), opcode[-1])
-            self.registers[operands[0]] = functools.reduce(ARITHMETIC[opcode[2]], values.values())
-        elif opcode[0] == "vote":
-            values = yield self.read(operands[2]), self.read(operands[1]) & 1
-            votes = sum(vote << lane for lane, vote in values.items())
-            self.registers[operands[0]] = {"any": int(votes > 0), "ballot": votes}[opcode[2]]
-        elif opcode[0] == "match":
-            assert opcode[1] == "all"
-            mask = self.read(operands[2])
-            values = yield mask, wrap(self.read(operands[1]), opcode[-1])
-            target, _, predicate = operands[0].partition("|")
-            agree = len(set(values.values())) == 1
-            self.registers[target], self.registers[predicate] = mask * agree, int(agree)
-        elif "red" in opcode:
-            values = yield None, self.read(operands[-1]) & 1
-            self.registers[operands[0]] = {"or": max, "popc": sum}[opcode[2]](values.values())
-        else:
-            yield self.read(operands[0]) if "warp" in opcode else None, None
+    def meet_block(self, barrier, count, value):
+        """With a count, it waits for whichever warps come first."""
+        require(barrier < 16 and count % 32 == 0, "there is no such barrier")
+        expected = WARP << self.number - self.lane if count else self.block.threads
+        meeting = self.cluster.arrive((self.block, barrier), self, expected, count)
+        meeting.values[self.rank] = value
+        return meeting
 
     def run(self):
-        counter, registers, machine = 0, self.registers, self.machine
-        while True:
-            instruction = machine.instructions[counter]
-            counter += 1
-            if instruction.guard and not registers[instruction.guard] & 1:
-                continue
-            if instruction.is_plain:
-                instruction.run(registers, machine)
-                continue
-            opcode, operands = instruction.opcode, instruction.operands
-            if opcode[0] == "ret":
-                return
-            if opcode[0] == "bra":
-                # A label of inline assembly comes again with each copy, and lies ahead of its branch.
-                places = self.machine.labels[operands[0]]
-                counter = next((place for place in places if place >= counter), places[0])
-            else:
-                yield from self.collective(opcode, operands)
+        """An instruction returns nothing, the place to go on at, or a generator. That yields a Meeting, and
+        is sent its values once it is over; or it yields a function, and goes on once that is true."""
+        code, registers, counter = self.machine.code, self.registers, 0
+        end = len(code)
+        try:
+            while counter < end:
+                instruction = code[counter]
+                counter += 1
+                if instruction.guard and registers[instruction.guard] & 1 == instruction.skips_on:
+                    continue
+                outcome = instruction.run(registers, self)
+                if outcome is None:
+                    continue
+                if isinstance(outcome, int):
+                    counter = outcome
+                else:
+                    yield from outcome
+        except FaultError as fault:
+            place = f"thread {self.rank} of block {self.block.index}"
+            raise FaultError(f"{fault}: `{instruction.statement}` in {place}") from None
+
+
+class Block:
+    def __init__(self, cluster, index, rank):
+        machine = cluster.machine
+        size = math.prod(machine.block_dim)
+        self.cluster, self.index, self.first = cluster, index, rank * -(-size // 32) * 32
+        self.threads = (1 << size) - 1 << self.first
+        self.shared = Scratch(machine.junk)
+        self.known = machine.known | on_axes("ctaid", (index, 0, 0)) | {"%cluster_ctarank": rank}
+        dynamic = self.shared.reserve(machine.dynamic_shared, 16)
+        for each in machine.variables("shared"):
+            self.known[each.name] = self.shared.reserve(each.size, each.alignment) if each.size else dynamic
+
+
+class Cluster:
+    """The blocks that run together, which without a cluster is one."""
+
+    def __init__(self, machine, indices, absent):
+        self.machine, self.meetings, self.memory_barriers = machine, {}, {}
+        self.blocks = [Block(self, index, rank) for rank, index in enumerate(indices)]
+        ranks = [rank for rank in range(math.prod(machine.block_dim)) if rank not in absent]
+        threads = [Thread(block, rank) for block in self.blocks for rank in ranks]
+        self.everyone = self.live = sum(1 << thread.number for thread in threads)
+        self.ready = [(thread.number, thread, None) for thread in threads]  # a heap, with what each is sent
+        self.polling = {}
+
+    def arrive(self, key, thread, expected, least=0):
+        meeting = self.meetings.get(key) or self.meetings.setdefault(key, Meeting(least=least))
+        meeting.expected |= expected
+        meeting.arrived |= 1 << thread.number
+        self.end_if_complete(key, meeting)
+        return meeting
+
+    def end_if_complete(self, key, meeting):
+        """Nobody waits for a thread that has left."""
+        if meeting.expected & self.live & ~meeting.arrived or meeting.expected.bit_count() < meeting.least:
+            return
+        meeting.is_over = True
+        del self.meetings[key]
+        for thread in meeting.waiting:
+            self.wake(thread, meeting.values)
+
+    def wake(self, thread, values=None):
+        heapq.heappush(self.ready, (thread.number, thread, values))
+
+    def advance(self, thread, values):
+        try:
+            awaited = thread.steps.send(values)
+        except StopIteration:
+            self.live ^= 1 << thread.number
+            for key, meeting in list(self.meetings.items()):
+                self.end_if_complete(key, meeting)
+            return
+        if callable(awaited):
+            self.polling[thread] = awaited
+        elif awaited.is_over:
+            self.wake(thread, awaited.values)
+        else:
+            awaited.waiting.append(thread)
+
+    def run(self):
+        while self.live:
+            for thread in [thread for thread, may_go_on in self.polling.items() if may_go_on()]:
+                del self.polling[thread]
+                self.wake(thread)
+            require(self.ready, "a deadlock: every thread that is left waits for another")
+            while self.ready:
+                self.advance(*heapq.heappop(self.ready)[1:])
 
 
 class Machine:
-    def __init__(self, ptx, kernel, block_dim, dynamic_shared=0):
-        self.block_dim = block_dim
-        self.memory, self.starts, self.stops = bytearray(), [], []
-        self.kernel = kernel
-        self.instructions, self.labels = parse(
-            re.search(rf"\.entry {kernel}\(.*?\n\{{(.*?)(?:\.entry |\Z)", ptx, re.DOTALL)[1]
-        )
-        shared = re.findall(r"\.shared \.align \d+ \.[bu](\d+) ([\w$]+)(?:\[(\d*)\]|;)", ptx)
-        self.symbols = {
-            name: self.allocate(b"\xa5" * (int(bits) // 8 * int(count or dynamic_shared or 1))).start
-            for bits, name, count in shared
-        }
-        for name in re.findall(r"\.global \.align 8 \.u64 (\S*coopd_trap_report[\w$]*)", ptx):
-            self.symbols[name] = self.allocate(bytes(8)).start
+    def __init__(self, ptx, kernel, block_dim, dynamic_shared=0, junk=JUNKS[0]):
+        self.kernel, self.code = load(ptx, kernel)
+        self.block_dim, self.dynamic_shared, self.junk = block_dim, dynamic_shared, junk
+        self.junk_was_read = False  # in shared memory
+        self.global_memory = Space()
+        self.memory, self.allocate = self.global_memory.bytes, self.global_memory.allocate
+        self.known = {"0": 0, "%dynamic_smem_size": dynamic_shared} | on_axes("ntid", block_dim)
+        self.known |= self.kernel.literals
+        self.known |= {each.name: self.allocate(bytes(each.size)).start for each in self.variables("global")}
 
-    def allocate(self, contents):
-        self.memory += bytes(64 - len(self.memory) % 16) + contents
-        self.starts.append(len(self.memory) - len(contents))
-        self.stops.append(len(self.memory))
-        return slice(self.starts[-1], self.stops[-1])
+    def variables(self, space):
+        return [each for each in self.kernel.variables if each.space == space]
 
-    def checked(self, start, size):
-        assert start % size == 0, "misaligned access"
-        buffer = bisect.bisect(self.starts, start) - 1
-        assert buffer >= 0 and start + size <= self.stops[buffer], "out of bounds"
-        return start
+    def launch(self, *arguments, blocks=1, cluster=1, absent=()):
+        """Arguments are bits. The grid and its clusters lie along x. Threads that are `absent` have left."""
+        self.known |= dict(zip(self.kernel.parameters, arguments, strict=True))
+        self.known |= on_axes("nctaid", (blocks, 1, 1)) | on_axes("cluster_nctaid", (cluster, 1, 1))
+        self.known["%gridid"] = next(LAUNCHES)
+        for first in range(0, blocks, cluster):
+            running = Cluster(self, range(first, first + cluster), absent)
+            running.run()
+            self.junk_was_read |= any(block.shared.junk_was_read for block in running.blocks)
 
-    def launch(self, *arguments, absent=()):
-        """The threads that are `absent` have left the kernel."""
-        self.symbols |= {f"{self.kernel}_param_{i}": argument for i, argument in enumerate(arguments)}
-        self.symbols["%gridid"] = next(LAUNCHES)
-        ranks = [rank for rank in range(math.prod(self.block_dim)) if rank not in absent]
-        threads = {rank: Thread(self, rank).run() for rank in ranks}
-        waiting = {rank: wait for rank, thread in threads.items() if (wait := next(thread, None))}
-        while waiting:
-            # A block's barrier waits for all, so also for those who wait within their warps.
-            in_warps = [rank for rank, (mask, _) in waiting.items() if mask is not None]
-            parties = (self.party(waiting, rank) for rank in in_warps) if in_warps else [list(waiting)]
-            party = next(filter(None, parties), None)
-            assert party, "deadlock"
-            values = {rank % 32 if waiting[rank][0] else rank: waiting[rank][1] for rank in party}
-            for rank in party:
-                try:
-                    waiting[rank] = threads[rank].send(values)
-                except StopIteration:
-                    del waiting[rank]
 
-    @staticmethod
-    def party(waiting, rank):
-        """The lanes that `rank` waits for, if all of them have come."""
-        mask, first = waiting[rank][0], rank - rank % 32
-        assert mask >> rank % 32 & 1, "a lane is missing from its own mask"
-        ranks = [first + lane for lane in range(32) if mask >> lane & 1 and first + lane in waiting]
-        masks = {waiting[r][0] and waiting[r][0] & 0xFFFFFFFF for r in ranks}
-        return ranks if len(masks) == 1 else None
+def outcomes(run, *description):
+    """What `run` returns for a Machine(*description), and if that read shared memory which was never written,
+    for one with each other junk. Such a read is allowed, but whatever differs between these depends on it."""
+    found = []
+    for junk in JUNKS:
+        machine = Machine(*description, junk=junk)
+        found.append(run(machine))
+        if not machine.junk_was_read:
+            break
+    return found

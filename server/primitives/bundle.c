@@ -78,7 +78,7 @@ static bool check_groups(const Bundle *bundle, const Member *member, CoopProblem
     Group group = member->primitive.shape.group;
     for (const Member *earlier = bundle->members; earlier < member; earlier++)
         if (earlier->primitive.shape.group == group &&
-            !group_kinds[group]->check_pair(&earlier->primitive, &member->primitive, problem))
+            !group_check_pair(&earlier->primitive, &member->primitive, problem))
             return false;
     return true;
 }

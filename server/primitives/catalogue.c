@@ -137,7 +137,7 @@ static void add_family(CoopJsonWriter *json, cJSON *list, const Family *family)
     add_groups(json, object, family, 0);
     shape_list_group_fields(family->needs, json, coop_json_object(json, object, "group_fields"));
     cJSON *storage_free = coop_json_array(json, object, "storage_free_groups");
-    for (Group group = 0; group < GROUP_COUNT; group++)
+    for (Group group = 0; group_names[group]; group++)
         if (group_serves(group, family->needs) && !family_has_scratch(family, group))
             coop_json_string(json, storage_free, NULL, group_names[group]);
     add_dtypes(json, object, family->dtypes);

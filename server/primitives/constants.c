@@ -3,6 +3,7 @@
  * one's. */
 #include "server/primitives/plan.h"
 
+#include <stdio.h>
 #include <string.h>
 
 unsigned state_bytes_per_tile(const Primitive *primitive)
@@ -12,10 +13,14 @@ unsigned state_bytes_per_tile(const Primitive *primitive)
     return (size + PER_LINE - 1) / PER_LINE * STATE_LINE;
 }
 
+/* An enumerator, since NVRTC would leave a `constexpr int` in the caller's cubin as a variable. The macro
+ * makes it an int again; an earlier header's must not rewrite this declaration. */
 static void print_constant(CoopBytes *text, const char *name, const char *symbol, unsigned value)
 {
-    coop_bytes_printf(text, "constexpr int COOP_%s%s%s __attribute__((unused)) = %u;\n", name,
-                      *symbol ? "_" : "", symbol, value);
+    char whole[sizeof "COOP_STATE_BYTES_PER_TILE_" + sizeof(Symbol)];
+    snprintf(whole, sizeof whole, "COOP_%s%s%s", name, *symbol ? "_" : "", symbol);
+    coop_bytes_printf(text, "#undef %s\nenum : int { %s = %u };\n#define %s (+%s)\n", whole, whole, value,
+                      whole, whole);
 }
 
 static void print_own(CoopBytes *text, const Primitive *primitive)

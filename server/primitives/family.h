@@ -5,11 +5,12 @@
  * which digests and signatures follow. New ones go at the end. Every list ends with NULL or a NULL name. */
 #pragma once
 
-#include "server/primitives/dtype.h"
-#include "server/primitives/group.h"
+#include "server/primitives/shape.h"
 #include "server/primitives/symbol.h"
 
-enum { FAMILY_MAX_OPTIONS = 8, FAMILY_MAX_PARAMS = 16, MAX_ITEMS_PER_THREAD = 256 };
+enum { FAMILY_MAX_OPTIONS = 8, FAMILY_MAX_PARAMS = 16 };
+
+typedef struct Primitive Primitive;
 
 typedef struct Choice {
     const char *name;
@@ -121,14 +122,15 @@ typedef struct Family {
     const char *summary;
     const char *example; /* a request without its arch, as JSON with ' for " */
 
-    /* It has at least one, and they may be the same. Own code serves whatever `cub` lacks. */
+    /* Own code serves every primitive. `cub` may be absent, and serves only those in which CUB's code would
+     * run. */
     DeviceCode own, cub;
+    bool (*suits_cub)(const Primitive *primitive); /* NULL if groups and `own_only` tell that */
     /* Other own code for some primitives, so that the rest need not parse it. NULL, or gives NULL for `own`.
      */
     const DeviceCode *(*variant)(const Primitive *primitive);
 
     Ability needs;
-    Ability cub_needs;    /* besides */
     bool only_shuffles;   /* within one warp, so that it has no scratch and no barrier there */
     bool takes_any_width; /* of a logical warp */
     bool typeless;        /* it has no items, and ignores dtype and items_per_thread */

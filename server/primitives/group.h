@@ -1,15 +1,13 @@
-/* The kinds of group. A new kind is a name in EACH_GROUP, its row in group.c and its device type; the build
- * fails until the row is whole. All other code asks what a kind can do. */
+/* The kinds of group. A new kind is a constant, its name and row in group.c, and its device type; the build
+ * then fails at each switch that lacks it. All other code asks what a kind can do. */
 #pragma once
 
-#include "proto/bytes.h"
-#include "proto/problem.h"
+#include <stdbool.h>
 
-#define EACH_GROUP(X)                                                                                        \
-    X(BLOCK, block) X(WARP, warp) X(THREAD, thread) X(WARPS, warps) X(CLUSTER, cluster) X(ROW, row)
+#pragma GCC diagnostic error "-Wswitch"
 
-#define GROUP_CONSTANT(NAME, name) GROUP_##NAME,
-typedef enum Group { EACH_GROUP(GROUP_CONSTANT) GROUP_COUNT } Group;
+typedef enum Group { GROUP_BLOCK, GROUP_WARP, GROUP_THREAD, GROUP_WARPS, GROUP_CLUSTER, GROUP_ROW } Group;
+enum { GROUP_COUNT = GROUP_ROW + 1 };
 
 enum { WARP_THREADS = 32, LAST_BARRIER = 15 };
 
@@ -24,28 +22,19 @@ typedef enum Ability {
     SHARES_TILE = HAS_BARRIER | IN_ONE_BLOCK,
 } Ability;
 
-typedef struct Primitive Primitive;
-typedef struct Shape Shape;
-
 typedef struct GroupKind {
     const char *noun; /* for messages, after "a" */
     Ability abilities;
     unsigned capability; /* of the oldest GPU that has it */
     const char *header;  /* that defines its device type, below device/ */
-    void (*print_type)(const Shape *shape, CoopBytes *text);
-    unsigned (*threads)(const Shape *shape);
-    /* Whether the block can be made of such groups. Refuses with primitive_refuse. */
-    bool (*check)(const Primitive *primitive, CoopProblem *problem);
-    /* Whether two such groups can serve one kernel. Refuses the later. */
-    bool (*check_pair)(const Primitive *earlier, const Primitive *later, CoopProblem *problem);
 } GroupKind;
 
 extern const char *const group_names[];
-extern const GroupKind *const group_kinds[GROUP_COUNT];
+extern const GroupKind group_kinds[];
 
 static inline bool group_can(Group group, Ability needs)
 {
-    return (group_kinds[group]->abilities & needs) == needs;
+    return (group_kinds[group].abilities & needs) == needs;
 }
 
 /* The same, for the needs of a whole family. */

@@ -14,8 +14,8 @@ typedef struct Implementation {
     const char *name;
     const char *prelude;        /* what a unit begins with */
     const char *const *options; /* for NVRTC, without target and include paths; ends with NULL */
-    /* It includes the toolkit's headers. So its key covers them, it waits until they have been read, and a PCH
-     * of the prelude pays. That ties a zygote to one target, where otherwise it serves them all. */
+    /* It includes the toolkit's headers. So its key covers them, it waits until they have been read, and a
+     * PCH of the prelude pays. That ties a zygote to one target, where otherwise it serves them all. */
     bool needs_cccl;
 } Implementation;
 

@@ -10,11 +10,10 @@ typedef enum Trait {
     PAIRS = 1 << 2,       /* values move with the keys */
     SOME_BITS = 1 << 3,   /* a range of the key's bits is given */
     TO_ALL = 1 << 4,      /* every thread gets the result */
-    ROOMY = 1 << 5,       /* the scratch may be larger than that of "implementation": "cub" */
-    ODD = 1 << 6,         /* the network cannot be halved: items are odd, or threads no power of two */
-    SWAPS = 1 << 7,       /* either of CUB's sorts can do the job, in static shared memory */
-    PARTIAL = 1 << 8,     /* valid_items is given */
-    SORTED = 1 << 9,      /* a top-k that is in order: by request, or because it is on a warp */
+    ODD = 1 << 5,         /* the network cannot be halved: items are odd, or threads no power of two */
+    SWAPS = 1 << 6,       /* either of CUB's sorts can do the job, in static shared memory */
+    PARTIAL = 1 << 7,     /* valid_items is given */
+    SORTED = 1 << 8,      /* a top-k that is in order: by request, or because it is on a warp */
 } Trait;
 
 /* Both ends count. A range that a rule leaves out holds everything. */
@@ -43,7 +42,7 @@ typedef struct Rule {
 #define BATCHED " reduce_batched "
 #define SORTS " merge_sort radix_sort sort "
 #define TOPK " topk "
-#define MERGE_SORT " merge_sort "
+#define SORT " sort merge_sort "
 #define RADIX_SORT " radix_sort "
 
 /* The first rule that fits decides. The device code's opening comments say what each method is. */
@@ -57,13 +56,13 @@ static const Rule rules[] = {
     {STORE,      "traded",   .words = {3, 128}},
     {STORE,      "elements", .words = {1, UP}},
 
-    {REDUCE,     "raking",   .with = ROOMY, .without = TO_ALL, .threads = {64, 64}, .items = {1, 2}, .size = {1, 8}},
+    {REDUCE,     "raking",   .without = TO_ALL, .threads = {64, 64}, .items = {1, 2}, .size = {1, 8}},
     {REDUCE,     "serial",   .threads = {1, 64}},
     {REDUCE,     "serial",   .with = IN_HARDWARE | TO_ALL, .threads = {1, 128}, .size = {1, 4}},
     {REDUCE,     "lanes",    .with = IN_HARDWARE | TO_ALL, .size = {1, 4}},
     {REDUCE,     "lanes",    .with = IN_HARDWARE, .threads = {513, UP}, .size = {1, 4}},
     {REDUCE,     "lanes",    .threads = {513, UP}, .items = {9, UP}},
-    {REDUCE,     "raking",   .with = ROOMY, .size = {1, 8}},
+    {REDUCE,     "raking",   .size = {1, 8}},
     {REDUCE,     "serial",   .threads = {1, 256}},
     {REDUCE,     "lanes",    .threads = {1, UP}},
 
@@ -86,15 +85,15 @@ static const Rule rules[] = {
     {RADIX_SORT, "radix",    ON_CUB, .with = SOME_BITS},
     {RADIX_SORT, "radix",    ON_CUB, .threads = {128, UP}, .items = {3, UP}, .size = {1, 1}},
     {RADIX_SORT, "radix",    ON_CUB, .without = PAIRS, .items = {13, UP}, .size = {1, 1}},
-    {MERGE_SORT, "radix",    ON_CUB, .with = ROOMY | SWAPS, .threads = {128, 512}, .items = {3, 16}, .size = {1, 1}},
-    {MERGE_SORT, "merge",    ON_CUB, .with = CUSTOM, .threads = {33, UP}, .items = {3, UP}},
-    {MERGE_SORT, "merge",    ON_CUB, .with = CUSTOM, .without = PAIRS, .items = {5, UP}},
-    {MERGE_SORT, "merge",    ON_CUB, .with = CUSTOM, .size = {17, UP}},
-    {MERGE_SORT, "merge",    ON_CUB, .with = ODD, .items = {5, UP}, .size = {8, UP}},
-    {MERGE_SORT, "merge",    ON_CUB, .with = ODD | PAIRS, .threads = {33, UP}, .items = {3, UP}, .size = {8, UP}},
-    {RADIX_SORT, "merge",    ON_CUB, .with = ODD | PAIRS | ROOMY | SWAPS, .items = {3, UP}, .size = {8, UP}},
-    {RADIX_SORT, "merge",    ON_CUB, .with = ODD | ROOMY | SWAPS, .items = {5, UP}, .size = {8, UP}},
-    {MERGE_SORT, "merge",    ON_CUB, .items = {33, UP}},
+    {SORT,       "radix",    ON_CUB, .with = SWAPS, .threads = {128, 512}, .items = {3, 16}, .size = {1, 1}},
+    {SORT,       "merge",    ON_CUB, .with = CUSTOM, .threads = {33, UP}, .items = {3, UP}},
+    {SORT,       "merge",    ON_CUB, .with = CUSTOM, .without = PAIRS, .items = {5, UP}},
+    {SORT,       "merge",    ON_CUB, .with = CUSTOM, .size = {17, UP}},
+    {SORT,       "merge",    ON_CUB, .with = ODD, .items = {5, UP}, .size = {8, UP}},
+    {SORT,       "merge",    ON_CUB, .with = ODD | PAIRS, .threads = {33, UP}, .items = {3, UP}, .size = {8, UP}},
+    {RADIX_SORT, "merge",    ON_CUB, .with = ODD | PAIRS | SWAPS, .items = {3, UP}, .size = {8, UP}},
+    {RADIX_SORT, "merge",    ON_CUB, .with = ODD | SWAPS, .items = {5, UP}, .size = {8, UP}},
+    {SORT,       "merge",    ON_CUB, .items = {33, UP}},
     {RADIX_SORT, "radix",    ON_CUB, .items = {33, UP}},
     {SORTS,      "rolled",   .items = {17, UP}},
     {SORTS,      "mirrored", .without = CUSTOM | PAIRS, .items = {1, 2}},
@@ -126,15 +125,6 @@ static bool is_in_hardware(const Primitive *primitive, unsigned capability)
     /* A reduction finds the extreme of floats among integers. */
     return find_value(primitive, "broadcast") &&
            (primitive_chose(primitive, "operator", "min") || primitive_chose(primitive, "operator", "max"));
-}
-
-/* Internal scratch may grow unless warps have some too, for then the sum might pass its limit. */
-static bool is_roomy(const Bundle *bundle, const Primitive *primitive)
-{
-    for (const Member *other = bundle->members; other < bundle->members + bundle->count; other++)
-        if (group_can(other->primitive.shape.group, IN_ONE_WARP) && primitive_uses_scratch(&other->primitive))
-            return false;
-    return !primitive->caller_storage;
 }
 
 static bool sorts_can_swap(const Primitive *primitive)
@@ -214,34 +204,12 @@ static Method first_fit(const Primitive *primitive, unsigned traits, bool with_c
     return (Method){IMPLEMENTATION_OWN, "only"};
 }
 
-/* A warp's own tile is aligned to 16. Beside a sort of CUB's in one slice, that would make the slice grow. */
-static bool would_widen_slice(const Bundle *bundle, const Primitive *primitive, unsigned capability)
-{
-    if (!group_can(primitive->shape.group, IN_ONE_WARP) || !primitive_uses_scratch(primitive) ||
-        find_value(primitive, "comparator"))
-        return false;
-    for (const Member *member = bundle->members; member < bundle->members + bundle->count; member++) {
-        const Primitive *other = &member->primitive;
-        if (other->shape.group == primitive->shape.group &&
-            other->shape.warp_width == primitive->shape.warp_width && find_value(other, "comparator") &&
-            !primitive_beyond_cub(other) &&
-            first_fit(other, traits_of(other, capability), true).implementation == ON_CUB)
-            return true;
-    }
-    return false;
-}
-
 Method method_choose(const Bundle *bundle, const Primitive *primitive, const PlanTarget *target)
 {
     if (bundle->has_rows)
         return (Method){IMPLEMENTATION_OWN, "only"};
-    unsigned traits = traits_of(primitive, target->capability) | (is_roomy(bundle, primitive) ? ROOMY : 0);
-    if (primitive_beyond_cub(primitive))
-        return first_fit(primitive, traits, false);
-    bool with_cub = !target->cub_absence;
-    if (primitive->family->own.header && !names_cub(primitive) &&
-        !(with_cub && would_widen_slice(bundle, primitive, target->capability)))
-        return first_fit(primitive, traits, with_cub);
-    /* Code that serves both still needs its method. */
-    return (Method){IMPLEMENTATION_CUB, first_fit(primitive, traits, false).name};
+    bool cub_can = !primitive_beyond_cub(primitive);
+    if (cub_can && names_cub(primitive))
+        return (Method){IMPLEMENTATION_CUB, "only"};
+    return first_fit(primitive, traits_of(primitive, target->capability), cub_can && !target->cub_absence);
 }

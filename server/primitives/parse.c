@@ -176,7 +176,7 @@ static bool read_options(const CoopFields *fields, Primitive *primitive)
         if (!group_can(group, option->needs) && coop_json_member(fields->object, option->name))
             return primitive_refuse(primitive, fields->problem, COOP_CODE_INAPPLICABLE_FIELD, option->name,
                                     "does not apply to %s on a %s; leave it out", primitive->family->op,
-                                    group_kinds[group]->noun);
+                                    group_kinds[group].noun);
         if (!option_read(fields, option, &primitive->values[i]))
             return false;
     }

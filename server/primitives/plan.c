@@ -14,7 +14,7 @@ static Symbol default_symbol(const Plan *plan, const Member *member, const PlanT
     CoopHasher hasher = coop_hasher_start("coop symbol");
     /* A row's layout follows from the whole bundle, and some of its members have memory of their own. */
     if (bundle->has_rows)
-        coop_hasher_bytes(&hasher, plan->bundle_digest.bytes, COOP_DIGEST_SIZE);
+        coop_hasher_bytes(&hasher, plan->digest.bytes, COOP_DIGEST_SIZE);
     if (row_has_own_memory(&member->primitive))
         coop_hasher_number(&hasher, member - bundle->members);
     coop_hasher_bytes(&hasher, member->digest.bytes, COOP_DIGEST_SIZE);
@@ -81,9 +81,7 @@ ImplementationKind bundle_implementation(const Bundle *bundle, const PlanTarget 
 
 static void refuse_cub(const Primitive *primitive, const PlanTarget *target, CoopProblem *problem)
 {
-    const char *field = primitive->shape.wants_cub      ? "implementation"
-                        : primitive->family->own.header ? "algorithm"
-                                                        : "op";
+    const char *field = primitive->shape.wants_cub ? "implementation" : "algorithm";
     primitive_refuse(primitive, problem, target->cub_refusal, field, "this makes %s CUB's, but %s",
                      primitive->family->op, target->cub_absence);
 }
@@ -112,7 +110,7 @@ static bool check_words(const Primitive *primitive, CoopProblem *problem)
 static bool check_target(const Bundle *bundle, const PlanTarget *target, CoopProblem *problem)
 {
     for (const Member *member = bundle->members; member < bundle->members + bundle->count; member++) {
-        const GroupKind *kind = group_kinds[member->primitive.shape.group];
+        const GroupKind *kind = &group_kinds[member->primitive.shape.group];
         if (target->capability < kind->capability)
             return primitive_refuse(&member->primitive, problem, COOP_CODE_INVALID_VALUE, "group",
                                     "a %s needs sm_%u or later, got %s", kind->noun, kind->capability,
@@ -138,10 +136,16 @@ static bool place_rows(Plan *plan, CoopProblem *problem)
         if (shape->group == GROUP_ROW)
             shape->items_per_thread = plan->row.items;
     }
-    CoopHasher hasher = coop_hasher_start("coop rows");
-    bundle_hash(bundle, &hasher);
-    plan->bundle_digest = coop_hasher_finish(&hasher);
     return true;
+}
+
+static CoopDigest plan_digest(const Plan *plan, const PlanTarget *target)
+{
+    CoopHasher hasher = coop_hasher_start("coop plan");
+    bundle_hash(plan->bundle, &hasher);
+    coop_hasher_text(&hasher, target->arch);
+    coop_hasher_bytes(&hasher, target->environments[plan->implementation].bytes, COOP_DIGEST_SIZE);
+    return coop_hasher_finish(&hasher);
 }
 
 Plan *plan_new(const Bundle *bundle, const PlanTarget *target, CoopProblem *problem)
@@ -161,6 +165,7 @@ Plan *plan_new(const Bundle *bundle, const PlanTarget *target, CoopProblem *prob
     plan->bundle = bundle;
     plan->capability = target->capability;
     plan->implementation = on_cub ? IMPLEMENTATION_CUB : IMPLEMENTATION_OWN;
+    plan->digest = plan_digest(plan, target);
     if (bundle->has_rows && !place_rows(plan, problem)) {
         plan_free(plan);
         return NULL;

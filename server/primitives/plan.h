@@ -28,10 +28,10 @@ struct Plan {
     char *source;
     char *header;
     bool has_layout;
-    /* These three only if the bundle has rows. */
+    CoopDigest digest; /* of the bundle, its code and its target */
+    /* These two only if the bundle has rows. */
     RowLayout row;
     Primitive *placed; /* its primitives, with the block and the items of that layout */
-    CoopDigest bundle_digest;
     const Shape *regions[BUNDLE_MAX_PRIMITIVES]; /* the group shape that each serves */
     size_t region_count;
     Function functions[];

@@ -1,6 +1,7 @@
 /* What follows from a primitive's fields, and its canonical form. */
 #include "server/primitives/primitive.h"
 
+#include <stdio.h>
 #include <string.h>
 
 const char *const direction_names[] = {"in", "out", "inout"};
@@ -19,6 +20,22 @@ int family_param_index(const Family *family, const char *name)
         if (strcmp(family->params[i]->name, name) == 0)
             return i;
     return -1;
+}
+
+bool primitive_refuse(const Primitive *primitive, CoopProblem *problem, CoopCode code, const char *name,
+                      const char *format, ...)
+{
+    static const char *const shape_fields[] = {SHAPE_FIELDS, NULL};
+    char reason[sizeof problem->detail];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+
+    int field = coop_word_index(name, shape_fields);
+    if (primitive->pointer[0] && field >= 0 && (primitive->inherited & 1U << field))
+        return coop_fail_field(problem, code, "", name, "%s (at %s)", reason, primitive->pointer);
+    return coop_fail_field(problem, code, primitive->pointer, name, "%s", reason);
 }
 
 const Value *primitive_value(const Primitive *primitive, const char *option)
@@ -82,9 +99,9 @@ bool primitive_syncs(const Primitive *primitive)
 const char *primitive_beyond_cub(const Primitive *primitive)
 {
     const Family *family = primitive->family;
-    if (!family->cub.header)
+    if (!family->cub.header || (family->suits_cub && !family->suits_cub(primitive)))
         return "op";
-    if (!group_can(primitive->shape.group, KNOWN_TO_CUB | family->cub_needs))
+    if (!group_can(primitive->shape.group, KNOWN_TO_CUB))
         return "group";
     if (shape_leaves_over(&primitive->shape))
         return "exhaustive";

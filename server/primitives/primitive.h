@@ -2,27 +2,6 @@
 #pragma once
 
 #include "server/primitives/family.h"
-#include "server/primitives/row_shape.h"
-
-/* The fields that a bundle can state once for all of its primitives. */
-struct Shape {
-    unsigned block_dim[3]; /* zeros until given */
-    Group group;
-    unsigned warp_width, warps_per_group, first_barrier, cluster_dim[3]; /* each for one kind of group */
-    bool exhaustive; /* no thread may be left over; it only decides what is refused */
-    RowShape row;
-    bool aligned; /* false where it means nothing */
-    Dtype dtype;
-    unsigned items_per_thread;
-    bool wants_cub; /* "implementation": "cub" */
-    bool explains;  /* "checks": "explain" */
-};
-
-#define SHAPE_FIELDS                                                                                         \
-    "block_dim", "group", "warp_width", "warps_per_group", "first_barrier", "cluster_dim", "exhaustive",     \
-        "dtype", "items_per_thread", "implementation", "checks", "aligned", ROW_FIELDS
-
-extern const char *const implementation_choices[], *const checks_choices[];
 
 /* An option that does not apply to the group holds its default. */
 typedef struct Value {
@@ -46,31 +25,6 @@ struct Primitive {
     unsigned inherited;
 };
 
-/* shape.c */
-Shape shape_default(void);
-/* Overwrites what `fields` gives. */
-bool shape_read(const CoopFields *fields, Shape *shape);
-/* Whether `fields`, a primitive's, give nothing that is for another kind of group, and nothing is missing. */
-bool shape_check_fields(const CoopFields *fields, const Shape *shape);
-/* Adds the fields of the shape's kind of group. */
-void shape_describe_group(const Shape *shape, CoopJsonWriter *json, cJSON *request);
-void shape_hash_group(const Shape *shape, CoopHasher *hasher);
-/* The names of the fields that only one kind has, for each kind that meets `needs`. */
-void shape_list_group_fields(Ability needs, CoopJsonWriter *json, cJSON *by_group);
-/* The field that sets how many threads the group has. */
-const char *shape_size_field(const Shape *shape);
-unsigned shape_block_threads(const Shape *shape);
-unsigned shape_group_threads(const Shape *shape);
-/* The most registers a thread with which a block of so many threads can be launched. */
-unsigned block_max_registers(unsigned threads);
-/* The most shared memory that a block can have, static and dynamic together. */
-unsigned max_shared_bytes(unsigned capability);
-/* A group's threads within one block, and how many groups have threads there. */
-unsigned shape_local_threads(const Shape *shape);
-unsigned shape_instances(const Shape *shape);
-/* Whether some of the block's threads are in no group. */
-bool shape_leaves_over(const Shape *shape);
-
 /* parse.c. `other_fields` may stand beside the primitive's own. */
 bool primitive_parse(const CoopFields *fields, const Shape *defaults, const char *const *other_fields,
                      Primitive *primitive);
@@ -89,11 +43,15 @@ void option_hash(const Option *option, const Value *value, CoopHasher *hasher);
 
 /* rules.c */
 bool primitive_check(const Primitive *primitive, CoopProblem *problem);
+
+/* group_rules.c. The second takes groups of one kind, and refuses the later. */
+bool group_check(const Primitive *primitive, CoopProblem *problem);
+bool group_check_pair(const Primitive *earlier, const Primitive *later, CoopProblem *problem);
+
+/* primitive.c. Options and parameters are named as in the family's tables. */
 /* Blames field `name`, where the request gave it. Returns false. */
 bool primitive_refuse(const Primitive *primitive, CoopProblem *problem, CoopCode code, const char *name,
                       const char *format, ...) PRINTF_LIKE(5);
-
-/* primitive.c. Options and parameters are named as in the family's tables. */
 const Value *primitive_value(const Primitive *primitive, const char *option);
 bool primitive_chose(const Primitive *primitive, const char *option, const char *choice);
 bool primitive_with(const Primitive *primitive, const char *param);

@@ -59,7 +59,7 @@ const char *plan_source(const Plan *plan);
 char *source_standalone(const Plan *plan);
 
 /* Valid in every plan's source. Its lowered name spells out the bundle's scratch sizes and alignments. */
-#define PLAN_LAYOUT_EXPRESSION "&coop::layout_probe<coop_layout>"
+#define PLAN_LAYOUT_EXPRESSION "&coop::layout_carrier<coop_layout>"
 
 /* Takes the lowered name of PLAN_LAYOUT_EXPRESSION. Fails if the static scratch is over the limit. */
 bool plan_set_layout(Plan *plan, const char *lowered_name, CoopProblem *problem);

@@ -1,25 +1,6 @@
 /* Refuses, by name, every combination of fields that would not compile or would give a wrong result. */
 #include "server/primitives/primitive.h"
 
-#include <stdio.h>
-#include <string.h>
-
-bool primitive_refuse(const Primitive *primitive, CoopProblem *problem, CoopCode code, const char *name,
-                      const char *format, ...)
-{
-    static const char *const shape_fields[] = {SHAPE_FIELDS, NULL};
-    char reason[sizeof problem->detail];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(reason, sizeof reason, format, arguments);
-    va_end(arguments);
-
-    int field = coop_word_index(name, shape_fields);
-    if (primitive->pointer[0] && field >= 0 && (primitive->inherited & 1U << field))
-        return coop_fail_field(problem, code, "", name, "%s (at %s)", reason, primitive->pointer);
-    return coop_fail_field(problem, code, primitive->pointer, name, "%s", reason);
-}
-
 #define REFUSE(name, ...) primitive_refuse(primitive, problem, COOP_CODE_INVALID_VALUE, name, __VA_ARGS__)
 
 static bool kinds_include(DtypeKind kinds, const Dtype *dtype)
@@ -47,10 +28,10 @@ static bool check_shape(const Primitive *primitive, CoopProblem *problem)
         for (Group group = 0; group_names[group]; group++)
             if (group_serves(group, family->needs))
                 coop_bytes_printf(&groups, "%s\"%s\"", groups.size ? " or " : "", group_names[group]);
-        return REFUSE("group", "%s does not run on a %s; use %s", family->op, group_kinds[shape->group]->noun,
+        return REFUSE("group", "%s does not run on a %s; use %s", family->op, group_kinds[shape->group].noun,
                       coop_bytes_text(&groups));
     }
-    if (!group_kinds[shape->group]->check(primitive, problem))
+    if (!group_check(primitive, problem))
         return false;
     if (is_only_in_memory(&shape->dtype) && !(family->dtypes & shape->dtype.kind))
         return refuse_as_items(primitive, problem, "dtype", &shape->dtype);
@@ -73,7 +54,7 @@ static bool check_choice(const Primitive *primitive, const Option *option, const
             if (group_can(shape->group, other->needs))
                 coop_bytes_printf(&fitting, "%s%s", fitting.size ? ", " : "", other->name);
         return REFUSE(option->name, "%s does not run on a %s, which takes %s", choice->name,
-                      group_kinds[shape->group]->noun, coop_bytes_text(&fitting));
+                      group_kinds[shape->group].noun, coop_bytes_text(&fitting));
     }
     Dtype operand = primitive_operand(primitive, option);
     if (!kinds_include(choice->dtypes, &operand))
@@ -134,9 +115,9 @@ static bool check_storage(const Primitive *primitive, CoopProblem *problem)
 {
     Group group = primitive->shape.group;
     if (!group_can(group, IS_THE_BLOCK) && primitive->caller_storage)
-        return REFUSE("storage", "\"caller\" is only for block groups, got a %s", group_kinds[group]->noun);
+        return REFUSE("storage", "\"caller\" is only for block groups, got a %s", group_kinds[group].noun);
     if (!group_can(group, IS_THE_BLOCK) && !primitive->auto_sync)
-        return REFUSE("auto_sync", "false is only for block groups, got a %s", group_kinds[group]->noun);
+        return REFUSE("auto_sync", "false is only for block groups, got a %s", group_kinds[group].noun);
     if (!primitive->auto_sync && !primitive->caller_storage)
         return REFUSE("auto_sync",
                       "false needs \"storage\": \"caller\", since other primitives reuse internal "

@@ -1,4 +1,4 @@
-#include "server/primitives/primitive.h"
+#include "server/primitives/shape.h"
 
 #include <stddef.h>
 #include <string.h>
@@ -42,7 +42,21 @@ unsigned shape_block_threads(const Shape *shape)
 
 unsigned shape_group_threads(const Shape *shape)
 {
-    return group_kinds[shape->group]->threads(shape);
+    switch (shape->group) {
+    case GROUP_THREAD:
+        return 1;
+    case GROUP_WARP:
+        return shape->warp_width;
+    case GROUP_WARPS:
+        return shape->warps_per_group * WARP_THREADS;
+    case GROUP_CLUSTER:
+        return shape->cluster_dim[0] * shape->cluster_dim[1] * shape->cluster_dim[2] *
+               shape_block_threads(shape);
+    case GROUP_BLOCK:
+    case GROUP_ROW:
+        break;
+    }
+    return shape_block_threads(shape);
 }
 
 unsigned shape_local_threads(const Shape *shape)

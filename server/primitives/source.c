@@ -1,8 +1,8 @@
 /* Writes a plan's C++: declarations, and definitions that check the call, find scratch, call the family's
  * template and end with the barrier.
  *
- * Options, regions and so every template instance that depends on them are in an unnamed namespace. Nothing
- * but a default symbol can then merge with another bundle's. */
+ * Options, and so every template instance that depends on them, are in a namespace that is named after the
+ * plan, and regions are static. Nothing but a default symbol can then merge with another bundle's. */
 #include "server/primitives/plan.h"
 
 #include <inttypes.h>
@@ -85,7 +85,29 @@ char *source_declarations(const Plan *plan, bool is_standalone)
 
 static void print_group(CoopBytes *text, const Shape *shape)
 {
-    group_kinds[shape->group]->print_type(shape, text);
+    switch (shape->group) {
+    case GROUP_BLOCK:
+        coop_bytes_puts(text, "coop_block");
+        break;
+    case GROUP_WARP:
+        coop_bytes_printf(text, "coop::%s<coop_block, %u>", shape_leaves_over(shape) ? "Lanes" : "Warp",
+                          shape->warp_width);
+        break;
+    case GROUP_THREAD:
+        coop_bytes_puts(text, "coop::Thread<coop_block>");
+        break;
+    case GROUP_WARPS:
+        coop_bytes_printf(text, "coop::Warps<coop_block, %u, %u>", shape->warps_per_group,
+                          shape->first_barrier);
+        break;
+    case GROUP_CLUSTER:
+        coop_bytes_printf(text, "coop::Cluster<coop_block, %u, %u, %u>", shape->cluster_dim[0],
+                          shape->cluster_dim[1], shape->cluster_dim[2]);
+        break;
+    case GROUP_ROW:
+        coop_bytes_puts(text, "coop_rows");
+        break;
+    }
 }
 
 static void print_function_type(CoopBytes *text, const Option *option, const Value *value)
@@ -137,8 +159,7 @@ static void print_settings(CoopBytes *text, const Function *function)
 {
     const Primitive *primitive = function->primitive;
     coop_bytes_printf(text, "    static const auto method = coop::Method::%s;\n", function->method.name);
-    coop_bytes_printf(text, "    static const bool callers_scratch = %s, explains = %s;\n",
-                      primitive->caller_storage ? "true" : "false",
+    coop_bytes_printf(text, "    static const bool explains = %s;\n",
                       primitive->shape.explains ? "true" : "false");
     if (primitive->family->takes_aligned)
         coop_bytes_printf(text, "    static const bool aligned = %s;\n",
@@ -183,7 +204,7 @@ static void print_instance(CoopBytes *text, const Plan *plan, size_t index)
 
 static void print_region(CoopBytes *text, const Plan *plan, size_t region)
 {
-    coop_bytes_puts(text, "\n__shared__ coop::Region<");
+    coop_bytes_puts(text, "\nstatic __shared__ coop::Region<");
     print_group(text, plan->regions[region]);
     for (size_t i = 0; i < plan->bundle->count; i++)
         if (plan->functions[i].definition == i && plan->functions[i].region == (int)region)
@@ -319,7 +340,7 @@ void source_print_includes(CoopBytes *text, const Plan *plan)
     coop_bytes_puts(text, implementations[plan->implementation].prelude);
     for (size_t i = 0; i < plan->bundle->count; i++) {
         const Shape *shape = &plan->functions[i].primitive->shape;
-        print_include(text, group_kinds[shape->group]->header);
+        print_include(text, group_kinds[shape->group].header);
         if (shape->group == GROUP_WARP && shape_leaves_over(shape))
             print_include(text, "own/lanes.cuh");
         print_include(text, code_of(&plan->functions[i])->header);
@@ -330,7 +351,7 @@ void source_print_includes(CoopBytes *text, const Plan *plan)
 void source_print_types(CoopBytes *text, const Plan *plan)
 {
     const Bundle *bundle = plan->bundle;
-    coop_bytes_puts(text, "namespace {\n");
+    coop_bytes_printf(text, "inline namespace coop_plan_%.16s {\n", coop_digest_hex(&plan->digest).text);
     if (bundle->count > 0) {
         const unsigned *block_dim = plan->functions[0].primitive->shape.block_dim;
         coop_bytes_printf(text, "\nusing coop_block = coop::Block<%u, %u, %u>;\n", block_dim[0], block_dim[1],

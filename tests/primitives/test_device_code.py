@@ -215,24 +215,25 @@ def test_scratch_over_the_static_limit_works_only_as_the_callers(daemon):
     rank = SHAPE | {"op": "radix_rank", "radix_bits": 8, "block_dim": 128}
     problem = daemon.post("/v1/compile", rank).json
     assert (problem["status"], problem["code"], problem["field"]) == (422, "scratch_too_large", "/storage")
-    assert all(words in problem["detail"] for words in ("66080", "49152", '"storage": "caller"'))
+    assert all(words in problem["detail"] for words in ("65552", "49152", '"storage": "caller"'))
 
     program = Program(daemon, rank | {"storage": "caller"})
-    assert program.manifest["caller_storage"]["shared"] == {"size": 66080, "align": 16}
+    assert program.manifest["caller_storage"]["shared"] == {"size": 65552, "align": 16}
     assert program.run(0, keys=range(255, 0, -2))["ranks"] == list(range(127, -1, -1))
 
 
 def test_callers_storage_side_by_side_is_aligned(daemon):
-    sums = [{"op": "sum", "dtype": dtype, "storage": "caller"} for dtype in ("int32", "float64", "int32")]
-    manifest = daemon.compile(SHAPE | {"block_dim": 224, "primitives": [*sums, {"op": "load"}]}).json
+    counts = {"op": "histogram", "bins": 7, "storage": "caller"}
+    members = [counts, {"op": "sum", "dtype": "float64", "storage": "caller"}, counts, {"op": "load"}]
+    manifest = daemon.compile(SHAPE | {"block_dim": 224, "primitives": members}).json
     storage = [each["storage"] for each in manifest["primitives"][:3]]
     exclusive, end = manifest["caller_storage"]["exclusive"], 0
     assert storage[0]["size"] % storage[1]["align"], "the first size must call for padding"
     for offset, each in zip(exclusive["offsets"], storage, strict=True):
         assert offset % each["align"] == 0 and end <= offset < end + each["align"]
         end = offset + each["size"]
-    assert (exclusive["size"], exclusive["align"]) == (end, 8)
-    assert manifest["caller_storage"]["shared"] == {"size": storage[1]["size"], "align": 8}
+    assert (exclusive["size"], exclusive["align"]) == (end, 16)
+    assert manifest["caller_storage"]["shared"] == {"size": storage[1]["size"], "align": 16}
 
 
 def test_the_numba_abi_has_a_result_slot_and_returns_zero(daemon):

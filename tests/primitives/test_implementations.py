@@ -1,28 +1,83 @@
-"""Which code serves a request, and what own code keeps of CUB's."""
+"""Which code serves a request, and what it leaves in a kernel."""
 
 import re
 
 import pytest
 from primitives.kernels import Program
-from primitives.sampler import Sampler
 from primitives.test_own_results import BY_LOW_BITS
 from primitives.test_results import numbers
+from support.cubin import symbols
 from support.daemon import ROOT
+from support.nvidia import compile_plain, link_plain
+from support.requests import payload
 from support.toolkits import copy_toolkit
 
 SCAN = {"op": "inclusive_sum"}
+CUBS_RANK = {"op": "radix_rank", "implementation": "cub"}
 
 
 def implementations(manifest):
     return [each["implementation"] for each in manifest["primitives"]]
 
 
-def test_every_default_is_own_code_but_for_two_ops(daemon, catalogue):
-    examples = {family["op"]: daemon.post("/v1/plan", family["example"]).json for family in catalogue}
-    assert {op for op, plan in examples.items() if implementations(plan) != ["own"]} == {
-        "radix_rank",
-        "run_length_decode",
-    }
+def examples_of(families):
+    shared = ("arch", "block_dim", "row_length")
+    return [
+        {name: value for name, value in each["example"].items() if name not in shared} for each in families
+    ]
+
+
+def test_every_default_is_own_code(daemon, catalogue):
+    for family in catalogue:
+        assert implementations(daemon.post("/v1/plan", family["example"]).json) == ["own"], family["op"]
+
+
+@pytest.mark.compiler_bound
+def test_a_primitive_is_called_cubs_only_if_cubs_code_is_in_it(daemon, catalogue):
+    examples = examples_of(catalogue)
+    others = [
+        {"op": "load", "algorithm": "vectorize"},
+        {"op": "store", "algorithm": "transpose"},
+        {"op": "exchange", "mode": "scatter_to_blocked"},
+        {"op": "exchange", "mode": "scatter_to_blocked", "time_slicing": True},
+        {"op": "histogram", "bins": 9, "algorithm": "sort"},
+        {"op": "sum", "group": "thread"},
+    ]
+    request = {"arch": "sm_90", "block_dim": 128, "dtype": "int32", "format": "ptx"}
+    primitives = [
+        each | {"symbol": f"p{i}", "implementation": "cub"} for i, each in enumerate(examples + others)
+    ]
+    reply = daemon.post("/v1/compile", request | {"primitives": primitives, "lineinfo": True})
+    ptx = payload(reply).decode()
+    cubs_files = set(re.findall(r'\.file\s+(\d+) "[^"]*/cub/(?:block|warp)/', ptx))
+    bodies = dict(re.findall(r"\.func (p\d+)\((.*?)\n}\n(?!\s*// end)", ptx, re.DOTALL))
+    found = [cubs_files & set(re.findall(r"\.loc\s+(\d+)", bodies[each["symbol"]])) for each in primitives]
+    assert implementations(reply.json) == ["cub" if each else "own" for each in found]
+    assert 8 < sum(map(bool, found)) < len(found) - 8
+
+
+def test_merge_sort_is_sort(plan):
+    for fields in (
+        {"block_dim": 96},
+        {"group": "thread"},
+        {"comparator": {"symbol": "f"}, "items_per_thread": 8},
+    ):
+        one, other = (plan(op=op, symbol="p", **fields)["source"] for op in ("sort", "merge_sort"))
+        named = r"op_0 = .*|coop_plan_\w+"
+        assert re.sub(named, "", one) == re.sub(named, "", other)
+
+
+@pytest.mark.compiler_bound
+@pytest.mark.parametrize(
+    ("kind", "shape"), [("primitives", {"block_dim": 128}), ("row_primitives", {"row_length": 5000})]
+)
+def test_a_clients_own_link_keeps_no_unused_variable(daemon, kind, shape):
+    examples = examples_of(daemon.get("/v1/primitives").json[kind])
+    reply = daemon.compile({"arch": "sm_90", "primitives": [each | shape for each in examples]})
+    source = reply.json["header"] + 'extern "C" __global__ void k(int *out) { *out = COOP_THREADS; }'
+    cubin = link_plain(compile_plain(source, "-std=c++11"), payload(reply))
+    # The launcher looks for the one in which a trap is reported.
+    assert {name for name in symbols(cubin) if "coop" in name.lower()} <= {"_ZN4coop17coopd_trap_reportIvEE"}
 
 
 def test_cub_serves_where_it_is_named(plan):
@@ -46,7 +101,7 @@ def test_a_unit_includes_only_what_its_bundle_names(plan):
 
     prelude = ["dtypes", "entry", "groups"]
     assert included(SCAN, {"op": "exclusive_sum"}, {"op": "sum"}) == [*prelude, "own/scan", "own/reduce"]
-    assert included(SCAN, {"op": "radix_rank"}) == ["cub/prelude", "groups", "own/scan", "cub/radix_rank"]
+    assert included(SCAN, CUBS_RANK) == ["cub/prelude", "groups", "own/scan", "cub/radix_rank"]
 
 
 def test_no_header_outside_cub_includes_anything_but_its_like():
@@ -57,7 +112,7 @@ def test_no_header_outside_cub_includes_anything_but_its_like():
 
 
 def test_an_own_symbol_is_the_same_beside_cub(plan):
-    alone, beside = plan(primitives=[SCAN]), plan(primitives=[SCAN, {"op": "radix_rank"}])
+    alone, beside = plan(primitives=[SCAN]), plan(primitives=[SCAN, CUBS_RANK])
     assert alone["primitives"][0]["symbol"] == beside["primitives"][0]["symbol"]
 
 
@@ -67,53 +122,6 @@ def test_an_own_symbol_is_the_same_beside_cub(plan):
 )
 def test_max_registers_is_what_a_launch_allows(plan, threads, registers):
     assert plan(op="sum", block_dim=threads)["max_registers"] == registers
-
-
-@pytest.mark.compiler_bound
-@pytest.mark.parametrize(
-    "block_dim",
-    [
-        17,
-        96,
-        [8, 4, 2],
-        *(pytest.param(each, marks=pytest.mark.thorough) for each in (1, 32, 128, 512, 1024)),
-    ],
-    ids=str,
-)
-def test_own_code_needs_no_more_of_the_caller_than_cub_does(daemon, catalogue, block_dim):
-    """Nor more for warps, or for a block beside them: so a bundle that fitted in 48 KiB still does."""
-    sampler = Sampler(daemon, catalogue, f"scratch {block_dim}")
-    primitives = [each for _ in range(2) for each in sampler.bundle(block_dim)]
-    callers = [each | {"storage": "caller"} for each in primitives if each["group"] == "block"]
-    warps = [
-        each | {"items_per_thread": 1}
-        for each in primitives
-        if each["group"] == "warp" and isinstance(each["dtype"], str)
-    ]
-    warp = {"op": "exchange", "mode": "blocked_to_striped", "group": "warp", "dtype": "int8"}
-    beside = [warp, {"op": "sum", "dtype": "float64"}] if block_dim not in (1, 17) else []
-    sort = warp | {
-        "op": "merge_sort",
-        "mode": None,
-        "items_per_thread": 5,
-        "comparator": {"symbol": "before"},
-    }
-    for members in (callers, warps, beside, [warp, sort] if beside else []):
-        request = {"arch": "sm_90", "block_dim": block_dim, "primitives": members}
-        replies = [
-            daemon.post("/v1/compile", request | {"implementation": each}).json
-            for each in ("auto", "cub")
-            if members
-        ]
-        if not replies or replies[1].get("code") == "scratch_too_large":
-            continue
-        own, cub = replies
-        assert own["shared_bytes"] <= cub["shared_bytes"]
-        for ours, theirs in zip(own["primitives"], cub["primitives"], strict=True):
-            assert (ours["sync"], ours["storage"]["owner"]) == (theirs["sync"], theirs["storage"]["owner"])
-            if ours["storage"]["owner"] == "caller":
-                assert ours["storage"]["size"] <= theirs["storage"]["size"], ours["request"]
-                assert ours["storage"]["align"] <= theirs["storage"]["align"], ours["request"]
 
 
 @pytest.mark.compiler_bound

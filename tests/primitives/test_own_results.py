@@ -58,7 +58,7 @@ def test_a_sort_of_floats_keeps_zeros_and_equal_keys_in_order(daemon, threads, i
 @pytest.mark.parametrize(
     ("threads", "items", "dtype"), [(64, 1, "int8"), (256, 2, "int16"), (64, 4, "int64")]
 )
-def test_a_merge_sort_makes_do_with_the_scratch_of_its_keys(daemon, threads, items, dtype):
+def test_a_sort_runs_in_the_callers_scratch(daemon, threads, items, dtype):
     sort = {"op": "merge_sort", "storage": "caller"}
     program = own(
         daemon,
@@ -69,7 +69,6 @@ def test_a_merge_sort_makes_do_with_the_scratch_of_its_keys(daemon, threads, ite
     )
     tile = threads * items
     keys, values = numbers(-128, 127, tile), numbers(0, 255, tile, seed=2)
-    assert program.manifest["caller_storage"]["shared"]["size"] <= tile * size_of(dtype)
     assert program.run(0, keys=keys)["keys"] == sorted(keys)
     result = program.run(1, keys=keys, values=values)
     pairs = sorted(zip(keys, values, strict=True), key=operator.itemgetter(0))
@@ -225,3 +224,22 @@ def test_lanes_in_different_calls_store_only_their_own_items(daemon, items, offs
             expected[offsets[turn] + place] = place
     stored = program.run(0, destination=[-1] * 600, items=tile, offset=offsets, valid_items=counts)
     assert stored["destination"] == expected
+
+
+@pytest.mark.parametrize(("threads", "items"), [(1, 3), (17, 2), (32, 5), (96, 1), (128, 4)])
+def test_ranks_are_those_of_a_stable_sort_by_the_digit(daemon, threads, items):
+    variants = [(1, False), (3, True), (4, False), (6, True)]
+    ranks = [{"op": "radix_rank", "radix_bits": bits, "descending": down} for bits, down in variants]
+    asked = {"with": ["begin_bit", "digit_prefix"]}
+    program = own(
+        daemon, [each | asked for each in ranks], block_dim=threads, items_per_thread=items, dtype="uint16"
+    )
+    keys = numbers(0, 0xFFFF, threads * items)
+    for (index, (bits, down)), begin in itertools.product(enumerate(variants), (2, 14)):
+        sign = -1 if down else 1
+        digits = [sign * (key >> begin & (1 << bits) - 1) for key in keys]
+        order = sorted(range(len(keys)), key=digits.__getitem__)
+        result = program.run(index, keys=keys, begin_bit=begin)
+        assert result["ranks"] == [order.index(place) for place in range(len(keys))]
+        before = [sum(each < sign * digit for each in digits) for digit in range(1 << bits)]
+        assert result["digit_prefix"] == padded(before, len(result["digit_prefix"]))

@@ -117,10 +117,6 @@ REFUSALS = [
     ),
     ({"op": "exchange", "mode": "blocked_to_warp_striped", "block_dim": 48}, INVALID, "/block_dim", "32"),
     ({"op": "shuffle", "mode": "rotate", "items_per_thread": 2}, INVALID, "/items_per_thread", "take 1"),
-    *[
-        ({"op": "merge_sort", "block_dim": n}, INVALID, "/block_dim", "sort takes every size")
-        for n in (17, 33, 96)
-    ],
     ({"op": "radix_sort", "block_dim": 256, "items_per_thread": 256}, INVALID, "/items_per_thread", "65535"),
     ({"op": "radix_rank", "radix_bits": 9}, INVALID, "/radix_bits", "1 to 8"),
     ({"op": "histogram"}, MISSING, "/bins", "65536"),
@@ -159,7 +155,7 @@ REFUSALS = [
         "/primitives/1/block_dim",
         "one block_dim",
     ),
-    ({"primitives": [SUM, {"op": "merge_sort"}], "block_dim": 96}, INVALID, "/block_dim", "/primitives/1"),
+    ({"primitives": [SUM, SUM | {"group": "warp"}], "block_dim": 48}, INVALID, "/block_dim", "/primitives/1"),
     (
         {"primitives": [{"op": "load", "symbol": "f"}, SUM | {"symbol": "f"}]},
         INVALID,

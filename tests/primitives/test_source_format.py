@@ -89,7 +89,6 @@ def test_own_code_stands_in_where_cub_would_be_chosen(daemon):
 @pytest.mark.parametrize(
     ("primitive", "field"),
     [
-        ({"op": "radix_rank"}, "/primitives/1/op"),
         ({"op": "sum", "algorithm": "raking"}, "/primitives/1/algorithm"),
         ({"op": "sum", "implementation": "cub"}, "/primitives/1/implementation"),
     ],

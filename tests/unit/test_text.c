@@ -34,7 +34,7 @@ static const struct {
 } variables[] = {
     {".weak .global .align 4 .u32 _ZN3cub1xE = 32;\n", true},
     {".global .align 1 .b8 _ZN14_INTERNAL_00_k4cuda3std1xE[1];", true},
-    {".global .u8 _ZN12_GLOBAL__N_114coop_options_01xE = 1;\n", true},
+    {".global .u8 _ZN12_GLOBAL__N_14coop1xE = 1;\n", true},
     {".weak .global .u32 _ZN3cub1xE;\nmov.u64 %rd1, _ZN3cub1xE;\n", false},
     {".weak .global .u32 _ZN3cub1xE;\n.visible .global .u64 mine = generic(_ZN3cub1xE);\n", false},
     {".visible .global .u32 _ZN3cub1xE;\n", false},

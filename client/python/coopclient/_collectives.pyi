@@ -527,7 +527,7 @@ def merge_sort_keys(
     checks: str | None = None,
     compare_op: str | Callable[..., Any] | None = None,
 ) -> Any:
-    """Sorts a tile in place by comparing keys; stable.
+    """The same as sort, under cuda.coop's name.
 
     keys: This thread's keys.
     valid_items: How many items count, from the start of the group's tile.
@@ -554,7 +554,7 @@ def merge_sort_pairs(
     checks: str | None = None,
     compare_op: str | Callable[..., Any] | None = None,
 ) -> Any:
-    """Sorts a tile in place by comparing keys; stable.
+    """The same as sort, under cuda.coop's name.
 
     keys: This thread's keys.
     values: This thread's values, which move with their keys.
@@ -880,7 +880,7 @@ def histogram(
     valid_items: How many items count, from the start of the group's tile.
     bins: How many bins there are.
     counter_dtype: The type of a count.
-    algorithm: How CUB counts; coopd's own code always uses atomics.
+    algorithm: How to count. Unless the implementation is cub, both use atomics.
     bins_per_thread: How many counters to return; the spare ones are 0.
     temp_storage: Scratch that the kernel manages.
     implementation: auto, or cub.
@@ -1025,7 +1025,7 @@ def sort_keys(
     checks: str | None = None,
     compare_op: str | Callable[..., Any] | None = None,
 ) -> Any:
-    """Sorts a tile of any size in place; stable, with NaN the greatest.
+    """Sorts a tile in place; stable, with NaN the greatest.
 
     keys: This thread's keys.
     valid_items: How many items count, from the start of the group's tile.
@@ -1050,7 +1050,7 @@ def sort_pairs(
     checks: str | None = None,
     compare_op: str | Callable[..., Any] | None = None,
 ) -> Any:
-    """Sorts a tile of any size in place; stable, with NaN the greatest.
+    """Sorts a tile in place; stable, with NaN the greatest.
 
     keys: This thread's keys.
     values: This thread's values, which move with their keys.

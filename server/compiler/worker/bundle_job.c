@@ -51,7 +51,8 @@ static void make_pch(Prepared *prepared, JobOutput *output)
     option_add(&options, "--create-pch=%s", directory.file);
     const char *prelude = implementations[prepared->spec.implementation].prelude;
     Unit unit = {UNIT_NAME, prelude, prepared->headers, &options, NULL, prepared->spec.target.format};
-    prepared->has_pch = unit_compile(&prepared->nvrtc, &unit, output) == JOB_DONE && move_to_memory(directory.file);
+    prepared->has_pch =
+        unit_compile(&prepared->nvrtc, &unit, output) == JOB_DONE && move_to_memory(directory.file);
     pch_directory_remove(&directory);
 }
 

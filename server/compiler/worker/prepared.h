@@ -9,7 +9,7 @@ typedef struct Prepared {
     Nvrtc nvrtc;
     JitLink jitlink;   /* for links */
     HeaderSet headers; /* for primitives: the device code */
-    bool has_pch; /* on PCH_FD */
+    bool has_pch;      /* on PCH_FD */
 } Prepared;
 
 /* Each kind of job has a step that the zygote takes, which explains a failure in `output`, and one that a

@@ -23,7 +23,7 @@ static bool is_library_name(const char *name)
         size_t length = strtoul(part, &word, 10);
         if (length == 0 || length > (size_t)(end - word) ||
             !(coop_starts_with(word, "_INTERNAL_") || coop_starts_with(word, "_GLOBAL__N_")))
-            return length > 0 && coop_starts_with(word, "coop_options_");
+            return false;
         part = word + length;
     }
     return false;

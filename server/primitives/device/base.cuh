@@ -1,6 +1,7 @@
 // The few language tools that the device code needs. Outside cub/ it is C++17 that includes nothing but
-// itself, so NVRTC and nvcc take it as it is. Its constant members are `static const`, since NVRTC makes a
-// variable of every one that is `constexpr`.
+// itself, so NVRTC and nvcc take it as it is. NVRTC makes a variable, which would stay in the caller's cubin,
+// of every constant but these: an enumerator, a template, and a `static const` member outside any unnamed
+// namespace.
 #pragma once
 
 #define COOP_FUNCTION __device__ __forceinline__
@@ -54,16 +55,16 @@ template <unsigned Number>
 constexpr int top_bit = (1u << bit_length<Number>) / 2;
 
 #ifdef __CUDA_ARCH__
-constexpr int architecture = __CUDA_ARCH__ / 10;
+enum : int { architecture = __CUDA_ARCH__ / 10 };
 #else
-constexpr int architecture = 0; // nvcc's pass for the host
+enum : int { architecture = 0 }; // nvcc's pass for the host
 #endif
 
 // Some instructions exist only for a target with a suffix, such as sm_100a or sm_120f. It is 0 for any other.
 #ifdef __CUDA_ARCH_FAMILY_SPECIFIC__
-constexpr int family = __CUDA_ARCH_FAMILY_SPECIFIC__ / 10;
+enum : int { family = __CUDA_ARCH_FAMILY_SPECIFIC__ / 10 };
 #else
-constexpr int family = 0;
+enum : int { family = 0 };
 #endif
 
 template <class To, class From>

@@ -14,7 +14,7 @@ namespace coop
 template <class = void>
 __device__ unsigned long long coopd_trap_report;
 
-constexpr int report_op = 32, report_name = 64; // where a Report's texts are
+enum : int { report_op = 32, report_name = 64 }; // where a Report's texts are
 
 COOP_FUNCTION void report_pair(unsigned long long at, unsigned long long first, unsigned long long second)
 {

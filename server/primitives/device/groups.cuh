@@ -226,11 +226,12 @@ struct alignas(16) Region {
     }
 };
 
-// The lowered name of layout_probe<Layout<size, align, ...>> carries the numbers out of the compiler.
+// The lowered name of layout_carrier<Layout<size, align, ...>> takes the numbers out of the compiler. Only its
+// name is needed, so it is never defined.
 template <unsigned... Numbers>
 struct Layout;
 
 template <class L>
-__device__ char layout_probe;
+extern __device__ char layout_carrier;
 
 } // namespace coop

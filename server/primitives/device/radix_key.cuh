@@ -41,7 +41,7 @@ struct RadixKey {
         return Bits(bits >> begin_bit) & ones >> (width - (end_bit - begin_bit));
     }
 
-    // CUB's digit extractor.
+    // Picks a digit, in the form that CUB's ranking also takes.
     struct Digits {
         int begin_bit;
         unsigned mask;

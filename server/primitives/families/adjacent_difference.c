@@ -28,7 +28,6 @@ const Family adjacent_difference_family = {
     .example = "{'op': 'adjacent_difference', 'dtype': 'int32', 'block_dim': 128, 'items_per_thread': 4, "
                "'with': ['predecessor']}",
     .own = {"own/adjacent_difference.cuh", "own::AdjacentDifference"},
-    .cub = {"own/adjacent_difference.cuh", "own::AdjacentDifference"},
     .needs = IS_THE_BLOCK,
     .options = {&mode, &difference},
     .params = {&param_items, &param_results, &param_valid_items, &predecessor, &successor, &param_state},

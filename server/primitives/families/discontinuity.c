@@ -26,7 +26,6 @@ const Family discontinuity_family = {
     .example = "{'op': 'discontinuity', 'dtype': 'int32', 'block_dim': 128, 'items_per_thread': 4, 'mode': "
                "'heads_and_tails'}",
     .own = {"own/discontinuity.cuh", "own::Discontinuity"},
-    .cub = {"own/discontinuity.cuh", "own::Discontinuity"},
     .needs = IS_THE_BLOCK,
     .options = {&mode, &option_predicate},
     .params = {&param_items, &heads, &tails, &predecessor, &successor, &param_state},

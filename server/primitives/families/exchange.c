@@ -30,6 +30,11 @@ static const Param flags = {"flags",       "An item whose flag is 0 is skipped, 
                             .flags = true, .optional = true,
                             FOR_SCATTERS};
 
+static bool suits_cub(const Primitive *primitive)
+{
+    return !primitive_takes(primitive, &ranks) || primitive_value(primitive, "time_slicing")->number;
+}
+
 const Family exchange_family = {
     .op = "exchange",
     .summary = "Rearranges a tile among the threads.",
@@ -37,6 +42,7 @@ const Family exchange_family = {
                "'striped_to_blocked'}",
     .own = {"own/exchange.cuh", "own::Exchange"},
     .cub = {"cub/exchange.cuh", "Exchange"},
+    .suits_cub = suits_cub,
     .needs = SHARES_TILE,
     .options = {&mode, &time_slicing},
     .params = {&param_items, &param_results, &ranks, &flags},

@@ -9,7 +9,7 @@ static const Option counter_dtype = {"counter_dtype", OPTION_DTYPE, "The type of
 static const Option algorithm = {
     "algorithm",
     OPTION_CHOICE,
-    "How CUB counts; coopd's own code always uses atomics.",
+    "How to count. Unless the implementation is cub, both use atomics.",
     .device_enum = "HistogramAlgorithm",
     .choices = (const Choice[]){{.name = "atomic"}, {.name = "sort"}, {0}},
 };
@@ -41,12 +41,18 @@ static bool check(const Primitive *primitive, CoopProblem *problem)
     return true;
 }
 
+static bool sorts(const Primitive *primitive)
+{
+    return primitive_chose(primitive, "algorithm", "sort");
+}
+
 const Family histogram_family = {
     .op = "histogram",
     .summary = "Counts how many of a tile's samples fall in each bin.",
     .example = "{'op': 'histogram', 'dtype': 'uint8', 'block_dim': 128, 'items_per_thread': 4, 'bins': 256}",
     .own = {"own/histogram.cuh", "own::Histogram"},
     .cub = {"cub/histogram.cuh", "Histogram"},
+    .suits_cub = sorts,
     .needs = IS_THE_BLOCK,
     .dtypes = KINDS_BITWISE,
     .options = {&bins, &counter_dtype, &algorithm},

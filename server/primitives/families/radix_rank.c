@@ -21,6 +21,7 @@ const Family radix_rank_family = {
     .summary = "Ranks a tile's keys by one digit, without moving them.",
     .example = "{'op': 'radix_rank', 'dtype': 'uint32', 'block_dim': 128, 'items_per_thread': 4, 'with': "
                "['begin_bit']}",
+    .own = {"own/radix_rank.cuh", "own::RadixRank"},
     .cub = {"cub/radix_rank.cuh", "RadixRank"},
     .needs = IS_THE_BLOCK,
     .dtypes = KINDS_ORDERED,

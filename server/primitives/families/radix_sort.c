@@ -8,6 +8,11 @@ static const Option layout = {
     .choices = (const Choice[]){{.name = "blocked"}, {.name = "striped"}, {0}},
 };
 
+static bool suits_cub(const Primitive *primitive)
+{
+    return group_can(primitive->shape.group, IS_THE_BLOCK);
+}
+
 const Family radix_sort_family = {
     .op = "radix_sort",
     .summary = "Sorts a tile in place by the bits of its keys; stable.",
@@ -15,7 +20,7 @@ const Family radix_sort_family = {
                "'value_dtype': 'int32'}",
     .own = {"own/sort.cuh", "own::RadixSort"},
     .cub = {"cub/radix_sort.cuh", "RadixSort"},
-    .cub_needs = IS_THE_BLOCK,
+    .suits_cub = suits_cub,
     .needs = SHARES_TILE,
     .dtypes = KINDS_ORDERED,
     .max_tile = RADIX_MAX_TILE,

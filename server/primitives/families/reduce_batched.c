@@ -21,7 +21,6 @@ const Family reduce_batched_family = {
     .example = "{'op': 'reduce_batched', 'group': 'warp', 'dtype': 'float32', 'block_dim': 128, "
                "'items_per_thread': 8}",
     .own = {"own/reduce_batched.cuh", "own::ReduceBatched"},
-    .cub = {"own/reduce_batched.cuh", "own::ReduceBatched"},
     .only_shuffles = true,
     .needs = HAS_BARRIER | IN_ONE_WARP,
     .options = {&option_operator, &layout},

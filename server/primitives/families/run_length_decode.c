@@ -35,7 +35,7 @@ const Family run_length_decode_family = {
     .summary = "Expands runs of (value, length) and gives a window of the items.",
     .example = "{'op': 'run_length_decode', 'dtype': 'int32', 'block_dim': 128, 'items_per_thread': 2, "
                "'decoded_items_per_thread': 4, 'with': ['offset']}",
-    .cub = {"cub/run_length_decode.cuh", "RunLengthDecode"},
+    .own = {"own/run_length_decode.cuh", "own::RunLengthDecode"},
     .needs = IS_THE_BLOCK,
     .options = {&decoded_items, &length_dtype},
     .params = {&values, &lengths, &results, &total, &offset, &relative_offsets},

@@ -26,7 +26,6 @@ const Family shuffle_family = {
     .summary = "Shifts items between threads; a result with no source is left alone.",
     .example = "{'op': 'shuffle', 'dtype': 'int32', 'block_dim': 128, 'mode': 'rotate'}",
     .own = {"own/shuffle.cuh", "own::Shuffle"},
-    .cub = {"own/shuffle.cuh", "own::Shuffle"},
     .needs = IS_THE_BLOCK,
     .options = {&mode},
     .params = {&param_items, &param_results, &distance},

@@ -9,7 +9,7 @@ static const Option mode = {
 };
 
 static const Option sorted = {"sorted", OPTION_FLAG,
-                              "Whether the best key comes first, and ties in their order.", .own_only = true};
+                              .summary = "Whether the best key comes first, and ties in their order."};
 
 static const DeviceCode *variant(const Primitive *primitive)
 {
@@ -27,8 +27,6 @@ const Family topk_family = {
     .example =
         "{'op': 'topk', 'dtype': 'float32', 'block_dim': 128, 'items_per_thread': 4, 'value_dtype': 'int32'}",
     .own = {"own/topk.cuh", "own::TopK"},
-    .cub = {"cub/topk.cuh", "TopK"},
-    .cub_needs = IS_THE_BLOCK,
     .variant = variant,
     .needs = SHARES_TILE,
     .dtypes = KINDS_ORDERED,

@@ -90,8 +90,8 @@ bool spec_is_beyond_cub(const Spec *spec)
         if (has(spec, options[i]))
             return true;
     const Family *family = family_of(spec);
-    return family->beyond_cub ||
-           (!is_block(spec) && (family == &radix_sort_family || family == &topk_family));
+    return family->beyond_cub || is(spec, GROUP, "thread") ||
+           (!is_block(spec) && family == &radix_sort_family);
 }
 
 int spec_last_barrier(const Spec *spec)

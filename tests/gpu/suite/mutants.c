@@ -15,7 +15,6 @@ typedef struct Mutant {
     const char *spec;
 } Mutant;
 
-#define CUBS_STORE "store implementation=cub algorithm=vectorize items_per_thread=4"
 #define WARP_EXCHANGE "exchange group=warp warp_width=8 items_per_thread=3 mode=striped_to_blocked"
 
 #define BLOCK_SORT "merge_sort block_dim=256 items_per_thread=4"
@@ -30,10 +29,6 @@ static const Mutant mutants[] = {
      WARP_EXCHANGE},
     {"a logical warp's barrier has no mask", "__syncwarp(mask());", "__syncwarp();", NULL, WARP_EXCHANGE},
     {"logical warps share one slice", "slices[G::index()]", "slices[0]", NULL, WARP_EXCHANGE},
-    {"CUB's vector store has no alignment guard", "(unsigned long long)start % width == 0", "true", NULL,
-     CUBS_STORE},
-    {"CUB's vector store has no alignment guard", "(unsigned long long)start % width == 0", "true",
-     "memcheck", CUBS_STORE},
     {"a count is narrowed before it is checked", "\"valid_items\", valid_items,",
      "\"valid_items\", int(valid_items),", NULL, "reduce valid_items trap=valid_items:0x100000001"},
 
@@ -133,6 +128,13 @@ static const Mutant mutants[] = {
      "reduce_by_key items_per_thread=2 value_dtype=int32 valid_items"},
     {"aggregates overwrite the keys", "unique_keys);\n        G::sync();", "unique_keys);", "racecheck",
      "reduce_by_key block_dim=64 items_per_thread=2 value_dtype=int32"},
+    {"digits' counters are scanned with no barrier", "G::sync();\n        scan(*scratch);", "scan(*scratch);",
+     "racecheck", "radix_rank block_dim=64"},
+    {"ranks are read with no barrier", "scan(*scratch);\n        G::sync();", "scan(*scratch);", "racecheck",
+     "radix_rank block_dim=64"},
+    {"the upper half's digits count from zero", "before += total << 16;", "", NULL, "radix_rank"},
+    {"runs are searched with no barrier", "0, 64);\n        G::sync();", "0, 64);", "racecheck",
+     "run_length_decode block_dim=64 decoded_items_per_thread=2"},
     {"a tile comes before its prefix", "apply(before, mine, op)", "apply(mine, before, op)", NULL,
      "grid_prefix operator=affine initial_value"},
     {"look-back takes an aggregate for a prefix", "status == Published::prefix",

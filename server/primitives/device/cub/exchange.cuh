@@ -6,33 +6,7 @@
 namespace coop
 {
 
-// CUB can skip an item only on the way to a block's stripes, or when it slices time.
-template <class G, class T, int I, Arrangement To>
-struct Scatter {
-    // A spare slot after every 32 keeps blocked reads from meeting in one bank.
-    static constexpr bool padded = I > 4 && (I & (I - 1)) == 0;
-
-    struct alignas(16) Scratch {
-        T tile[G::size * I + (padded ? G::size * I / 32 : 0)];
-
-        COOP_FUNCTION T &at(int place)
-        {
-            return tile[padded ? place + (place >> 5) : place];
-        }
-    };
-
-    static COOP_FUNCTION void run(Scratch &scratch, T (&items)[I], int (&ranks)[I])
-    {
-        COOP_EACH (i, I)
-            if (ranks[i] >= 0)
-                scratch.at(ranks[i]) = items[i];
-        G::sync();
-        using At = Places<G, I, To>;
-        COOP_EACH (i, I)
-            items[i] = scratch.at(At::first() + i * At::step);
-    }
-};
-
+// Only when it slices time can CUB skip an item in every kind of scatter.
 template <class G, class T, int I, Arrangement To>
 struct SlicedScatter {
     using Cub = typename CubExchange<G, T, I, true>::Type;
@@ -60,8 +34,7 @@ struct Exchange {
             ? Arrangement::warp_striped
             : Arrangement::striped;
 
-    using Mover = If<!scatters, Transpose<G, T, I, other, O::time_slicing>,
-                     If<O::time_slicing, SlicedScatter<G, T, I, other>, Scatter<G, T, I, other>>>;
+    using Mover = If<scatters, SlicedScatter<G, T, I, other>, Transpose<G, T, I, other, O::time_slicing>>;
     using Scratch = typename Mover::Scratch;
 
     static COOP_FUNCTION void run(Scratch *scratch, const T *items, T *results, const int *ranks,

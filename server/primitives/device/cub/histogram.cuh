@@ -56,7 +56,6 @@ struct SortingCounter {
 };
 
 template <class G, class T, int I, class O>
-using Histogram = If<O::algorithm == HistogramAlgorithm::atomic, own::Histogram<G, T, I, O>,
-                     own::Histogram<G, T, I, O, SortingCounter>>;
+using Histogram = own::Histogram<G, T, I, O, SortingCounter>;
 
 } // namespace coop

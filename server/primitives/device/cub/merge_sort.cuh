@@ -55,7 +55,7 @@ struct Merging {
     };
 
     using LaterOp = Operator<T, Later, false>;
-    using Search = own::Reducer<G, LaterOp, Method::serial, alignof(T), true>;
+    using Search = own::Reducer<G, LaterOp, Method::serial, true>;
 
     union Scratch {
         typename Cub::TempStorage cub;

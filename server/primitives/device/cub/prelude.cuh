@@ -8,7 +8,5 @@
 #include "coop/cub/radix_rank.cuh"
 #include "coop/cub/radix_sort.cuh"
 #include "coop/cub/reduce.cuh"
-#include "coop/cub/run_length_decode.cuh"
 #include "coop/cub/scan.cuh"
-#include "coop/cub/topk.cuh"
 #include "coop/entry.cuh"

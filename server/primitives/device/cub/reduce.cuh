@@ -64,8 +64,7 @@ struct Reduce {
         if constexpr (O::with_valid_items && !counts)
             pad<Op>(operands, count);
         Operand total = counts ? fold_some<Op>(operands, count) : fold<Op>(operands);
-        if constexpr (G::size > 1)
-            total = combine_threads(scratch_of<G>(scratch), total, valid_items);
+        total = combine_threads(scratch_of<G>(scratch), total, valid_items);
         if (valid_items > 0 && (O::broadcast || G::rank() == 0))
             *result = T(total);
     }

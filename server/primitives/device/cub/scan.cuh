@@ -39,7 +39,7 @@ struct Scan {
     // CUB's aggregate would include the invalid items, unless they can be padded.
     static constexpr bool totals_some = totals && O::with_valid_items && !can_pad<Op>;
     // Then CUB's inclusive scan is the whole answer.
-    static constexpr bool direct = G::size > 1 && I == 1 && !seeded && !totals_some;
+    static constexpr bool direct = I == 1 && !seeded && !totals_some;
 
     struct Scratch {
         typename Cub::TempStorage cub;
@@ -51,9 +51,7 @@ struct Scan {
                                               Operand &total)
     {
         Operand prefix = seed;
-        if constexpr (G::size == 1) {
-            total = mine;
-        } else if constexpr (totals_some) {
+        if constexpr (totals_some) {
             Cub(scratch.cub).ExclusiveScan(mine, prefix, Functor{});
             Operand so_far = G::rank() == 0 ? mine : Operand(apply<Op>(prefix, mine));
             total = G::broadcast(so_far, (valid_items - 1) / I, scratch.total);

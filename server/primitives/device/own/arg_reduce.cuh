@@ -19,7 +19,7 @@ struct NarrowArgReduce {
     using Key = If<is_float<T>, int, Operand>;
     // In one step, a key goes above a place.
     using Word = If<in_two_steps, Key, If<is_signed<Key>, long long, unsigned long long>>;
-    using Threads = Reducer<G, op::max<Word>, O::method, 16, false>;
+    using Threads = Reducer<G, op::max<Word>, O::method, false>;
 
     struct alignas(8) Winner {
         Operand item;
@@ -139,7 +139,7 @@ struct WideArgReduce {
     };
 
     using Op = Operator<Candidate, Better, false>;
-    using Threads = Reducer<G, Op, O::method, 16, O::with_valid_items>;
+    using Threads = Reducer<G, Op, O::method, O::with_valid_items>;
     using Scratch = typename Threads::Scratch;
 
     static COOP_FUNCTION void run(Scratch *scratch, const T *items, T *result, long long *index,

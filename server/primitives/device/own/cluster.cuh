@@ -91,7 +91,7 @@ constexpr bool spans_blocks<Cluster<B, X, Y, Z>> = true;
 namespace coop::own
 {
 
-template <class G, class Op, Method M, int Align, bool Counted>
+template <class G, class Op, Method M, bool Counted>
 struct Reducer;
 
 template <class G, class Op, Method M, bool Reverse>
@@ -100,11 +100,11 @@ struct Scanner;
 template <class G, class T, int I, Method M>
 struct Vectors;
 
-template <class B, int X, int Y, int Z, class Op, Method M, int Align, bool Counted>
-struct Reducer<Cluster<B, X, Y, Z>, Op, M, Align, Counted> {
+template <class B, int X, int Y, int Z, class Op, Method M, bool Counted>
+struct Reducer<Cluster<B, X, Y, Z>, Op, M, Counted> {
     using G = Cluster<B, X, Y, Z>;
     using Operand = typename Op::Operand;
-    using Local = Reducer<B, Op, M, Align, Counted>;
+    using Local = Reducer<B, Op, M, Counted>;
 
     struct Scratch {
         typename Local::Scratch local;

@@ -13,8 +13,7 @@ struct Mover {
     static const int threads = Sliced ? least<G::size, 32> : G::size;
     static const int slices = share<G::size, threads>;
     static const unsigned span = threads * I;
-    // The slices of small warps lie close together, and aligning them would take more room than CUB does.
-    using Scratch = Tile<T, threads, I, (G::lanes < 16 ? alignof(T) : 16)>;
+    using Scratch = Tile<T, threads, I>;
 
     // Between the items and those of their places that lie in the slice.
     template <Arrangement A, bool Out>

@@ -10,7 +10,10 @@ namespace coop::own
 
 template <class G, class T, int I, bool Descending>
 struct Nans {
-    using Scratch = T[G::size * I];
+    union Scratch {
+        typename Counter<G>::Scratch counter;
+        T keys[G::size * I];
+    };
 
     // `given` are the keys before the sort, of which this thread has `count` valid ones.
     static COOP_FUNCTION void restore(Scratch &scratch, const T *given, T (&sorted)[I], int count,
@@ -20,16 +23,16 @@ struct Nans {
         COOP_EACH (i, I)
             mine += i < count && is_nan(given[i]);
         G::sync();
-        unsigned before = Counter<G>{}.template scan<false, true>(within<Counter<G>>(scratch), mine, total);
+        unsigned before = Counter<G>{}.template scan<false, true>(&scratch.counter, mine, total);
         G::sync();
         unsigned first = Descending ? 0 : valid_items - total;
         COOP_EACH (i, I)
             if (i < count && is_nan(given[i]))
-                scratch[before++] = given[i];
+                scratch.keys[before++] = given[i];
         G::sync();
         COOP_EACH (i, I)
             if (unsigned place = G::rank() * I + i - first; place < total)
-                sorted[i] = scratch[place];
+                sorted[i] = scratch.keys[place];
     }
 };
 

@@ -15,21 +15,20 @@
 namespace coop::own
 {
 
-// Passes words between warps, in as many rounds as Room bytes a thread call for.
-template <class G, int Room, int Align, int Bytes>
+// Passes words between warps, in rounds of up to Bytes a thread.
+template <class G, class Piece, int Bytes>
 struct Mailbox {
-    static const int piece = least<Align, top_bit<Room>>;
-    static const int rows = least<Room / piece, share<Bytes, piece>>;
+    static const int rows = Bytes / sizeof(Piece);
 
-    Unsigned<piece> slots[rows][G::size];
+    Piece slots[rows][G::size];
 
     // Writes to slot `at` and reads from `at ^ step`. With Walks a thread next writes where it has just read,
     // which no other does, and so one barrier a round is enough.
     template <bool Walks, int Done = 0, class Words>
     COOP_FUNCTION void pass(Words &words, unsigned &at, unsigned step)
     {
-        constexpr int left = sizeof(Words) / piece - Done, count = least<left, rows>;
-        auto *pieces = (Unsigned<piece> *)&words + Done;
+        constexpr int left = sizeof(Words) / sizeof(Piece) - Done, count = least<left, rows>;
+        auto *pieces = (Piece *)&words + Done;
         if constexpr (!Walks)
             G::sync();
         COOP_EACH (i, count)
@@ -43,8 +42,13 @@ struct Mailbox {
     }
 };
 
+// A block's mailboxes take 16 KiB at most, which leaves room for other blocks; a block that is too large for
+// that fills much of a multiprocessor anyway.
+template <class G>
+constexpr int usual_round = G::Home::size > 512 ? 32 : 16384 / G::Home::size;
+
 // Order has a type Word, and before(a, b).
-template <class G, int I, class Order, Method M, int Room, int Align>
+template <class G, int I, class Order, Method M, int Round = usual_round<G>, class Piece = unsigned>
 struct Network {
     using Word = typename Order::Word;
     static const int levels = bit_length<G::size - 1>, lane_levels = least<levels, 5>;
@@ -55,7 +59,7 @@ struct Network {
     // A thread's own sort grows faster than its words, so it is rolled sooner than other loops.
     static const int unrolled_words = I > 64 || I * sizeof(Word) > 768 ? 1 : I;
 
-    using Scratch = If<(G::warps > 1), Mailbox<G, Room, Align, I * sizeof(Word)>, None>;
+    using Scratch = If<(G::warps > 1), Mailbox<G, Piece, least<Round, I * sizeof(Word)>>, None>;
 
     Order rule;
 

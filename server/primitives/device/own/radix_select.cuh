@@ -3,21 +3,20 @@
 // same input always gives the same output, and of equal keys the earlier are chosen.
 #pragma once
 
-#include "coop/choices.cuh"
-#include "coop/groups.cuh"
+#include "coop/own/exchange.cuh"
+#include "coop/own/scanner.cuh"
 #include "coop/own/total_key.cuh"
 
 namespace coop::own
 {
 
-// Tools has a scan, exclusive_sum(ScanScratch &, mine, total), and scatter(Tile<Item> &, items, ranks).
-template <class G, class T, int I, class O, class Tools>
+template <class G, class T, int I, class O>
 struct RadixSelect {
     using Value = typename O::value_dtype_t;
     using Key = RadixKey<T, O::mode == TopKMode::max>; // the best key has the least bits
     using Bits = Unsigned<(sizeof(T) > 4 ? 8 : 4)>;
     template <class Item>
-    using Tile = typename Tools::template Tile<Item>;
+    using Tile = own::Tile<Item, G::size, I>;
 
     static const int digit_bits = G::size >= 32 ? 8 : 4;
     static const int digits = 1 << digit_bits;
@@ -29,7 +28,7 @@ struct RadixSelect {
     };
 
     struct Scratch {
-        typename Tools::ScanScratch scanner;
+        typename Counter<G>::Scratch scanner;
         Bucket bucket;
         union {
             unsigned counts[digits_per_thread * G::size];
@@ -53,7 +52,7 @@ struct RadixSelect {
             sum += counts[i] = scratch.counts[first + i];
             scratch.counts[first + i] = 0;
         }
-        unsigned before = Tools::exclusive_sum(scratch.scanner, sum, total);
+        unsigned before = Counter<G>{}.template scan<false, true>(&scratch.scanner, sum, total);
         COOP_EACH (i, digits_per_thread) {
             if (before < wanted && wanted <= before + counts[i])
                 scratch.bucket = {unsigned(first + i), counts[i], wanted - before};
@@ -95,7 +94,7 @@ struct RadixSelect {
                               : top < threshold.prefix             ? better
                                                                    : tied;
         }
-        unsigned before = Tools::exclusive_sum(scratch.scanner, sum, total);
+        unsigned before = Counter<G>{}.template scan<false, true>(&scratch.scanner, sum, total);
         COOP_EACH (i, I) {
             unsigned ahead = total - before;
             ranks[i] = kinds[i] == better ? before % tied
@@ -110,7 +109,7 @@ struct RadixSelect {
     {
         Item moved[I];
         copy<I>(moved, items);
-        Tools::scatter(scratch, moved, ranks);
+        Mover<G, Item, I>::template scatter<Arrangement::blocked>(scratch, moved, ranks);
         copy<I>(items, moved);
     }
 

@@ -23,7 +23,7 @@ struct Reduce {
     using Across = If<as_integers, Operator<typename Numbers::Word, typename Op::Functor>, Op>;
 
     static const bool counts = O::with_valid_items && !has_identity<Op>;
-    using Threads = Reducer<G, Across, O::method, (O::callers_scratch ? alignof(Operand) : 16), counts>;
+    using Threads = Reducer<G, Across, O::method, counts>;
     using Scratch = typename Threads::Scratch;
 
     static COOP_FUNCTION auto fold_mine(Operand (&operands)[I], int valid_items, Op op)

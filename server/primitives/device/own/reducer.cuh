@@ -12,7 +12,7 @@ namespace coop::own
 {
 
 // Combines one value a thread, in order. With Counted, only the first `threads` have one.
-template <class G, class Op, Method M, int Align, bool Counted>
+template <class G, class Op, Method M, bool Counted>
 struct Reducer {
     using Operand = typename Op::Operand;
     static const int warps = G::warps;
@@ -20,7 +20,7 @@ struct Reducer {
     static const bool counted = Counted || !whole;
     static const bool rakes = M == Method::raking && warps > 1 && whole;
 
-    struct alignas(warps > 2 ? Align : alignof(Operand)) Totals {
+    struct alignas(warps > 2 ? 16 : alignof(Operand)) Totals {
         Operand of[warps];
     };
 
@@ -71,12 +71,13 @@ struct Reducer {
     {
         if constexpr (M == Method::lanes && whole) {
             constexpr int width = has_redux<Op> ? 32 : 1 << bit_length<warps - 1>;
-            constexpr bool pads = width != warps && has_identity<Op>;
+            constexpr bool has_spare_lanes = width != warps, pads = has_spare_lanes && has_identity<Op>;
+            constexpr bool only_some = counted || (has_spare_lanes && !pads);
             int lane = unsigned(G::rank()) % width;
-            Operand value = totals.of[width == warps || lane < warps ? lane : 0];
+            Operand value = totals.of[!has_spare_lanes || lane < warps ? lane : 0];
             if constexpr (pads)
                 value = lane < warps ? value : identity<Op>();
-            return across_lanes<width, (counted || (width != warps && !pads)), ToAll>(value, count);
+            return across_lanes<width, only_some, ToAll>(value, count);
         } else {
             Totals all = totals;
             return fold_first(all.of, count);

@@ -215,11 +215,4 @@ COOP_FUNCTION T tell_all(Scratch *scratch, T value, int from)
 template <class G, class Word = unsigned>
 using Counter = Scanner<G, op::sum<Word>, (G::warps <= 4 ? Method::serial : Method::lanes), false>;
 
-// A counter's scratch in a tile, which may be aligned to as little as 2 but is far larger.
-template <class Threads>
-COOP_FUNCTION auto within(void *tile)
-{
-    return (typename Threads::Scratch *)((char *)tile + -(unsigned long long)tile % 16);
-}
-
 } // namespace coop::own

@@ -14,7 +14,7 @@ namespace coop::own
 
 // S has: Value, or None; Less, the caller's comparator, or None; descending; partial; by_bits, whether a
 // range of the key's bits is given; stable, which top-k is not; with_nans, whether they are all the
-// greatest, or go by their bits; method; and `room` and `align`, the most scratch that a thread may take.
+// greatest, or go by their bits; and method.
 template <class G, class T, int I, class S>
 struct Sorter {
     using Value = typename S::Value;
@@ -34,7 +34,7 @@ struct Sorter {
                      If<custom, PairedOrder<T, typename S::Less, invalid>,
                         If<sizeof(T) == 8, PairedOrder<Bits, Less, 0>, TaggedOrder<Bits, tag_bits>>>>;
     using Word = typename Order::Word;
-    using Net = Network<G, I, Order, S::method, S::room, least<S::align, 4>>;
+    using Net = Network<G, I, Order, S::method>;
 
     template <class Item>
     struct Stripes {
@@ -47,7 +47,7 @@ struct Sorter {
         typename Net::Scratch network;
         If<pairs, Stripes<Value>, None> values;
         If<fetches_keys, Stripes<T>, None> keys;
-        If<keeps_zeros, Stripes<Unsigned<2>>, None> zeros;
+        If<keeps_zeros, typename Zeros<G, I>::Scratch, None> zeros;
         If<nans && !tagged, typename Nans<G, T, I, S::descending>::Scratch, None> given_nans;
     };
 
@@ -82,7 +82,7 @@ struct Sorter {
             COOP_EACH (i, I)
                 words[i] = nans && i < count && is_nan(keys[i]) ? extreme<Word, true>() : words[i];
             if constexpr (keeps_zeros)
-                zeros.template note<Order>((unsigned char *)&scratch.zeros, words);
+                zeros.template note<Order>(scratch.zeros, words);
         }
         Net{}.sort(scratch.network, words);
         T sorted[I];
@@ -151,17 +151,13 @@ struct Sorter {
     }
 };
 
-// The settings of a plain sort, within the scratch of a merge sort: a tile of keys or of values.
-template <class T, int I, class O>
+// The settings of a plain sort.
+template <class O>
 struct SortSettings {
     using Value = typename O::value_dtype_t;
     using Less = None;
     static const bool partial = O::with_valid_items, by_bits = false, stable = true, with_nans = true;
     static const Method method = O::method;
-    static const int room = I * (sizeof(T) > sizeof(Value) ? sizeof(T) : sizeof(Value));
-    static const int align = !O::callers_scratch           ? 16
-                             : alignof(T) > alignof(Value) ? alignof(T)
-                                                           : alignof(Value);
 };
 
 template <class G, class T, int I, class O>
@@ -178,7 +174,7 @@ struct Sort {
         }
     };
 
-    struct Settings : SortSettings<T, I, O> {
+    struct Settings : SortSettings<O> {
         using Less = If<custom, Before, None>;
         static const bool descending = O::descending;
     };
@@ -212,11 +208,9 @@ struct RadixSort {
     using Value = typename O::value_dtype_t;
     static const bool stripes = O::layout == Arrangement::striped;
 
-    // A radix sort's counters take 32 bytes a thread.
-    struct Settings : SortSettings<T, I, O> {
+    struct Settings : SortSettings<O> {
         static const bool descending = O::descending, by_bits = O::with_begin_bit || O::with_end_bit,
                           with_nans = false;
-        static const int tile = SortSettings<T, I, O>::room, room = tile > 32 ? tile : 32, align = 16;
     };
 
     template <class Item>

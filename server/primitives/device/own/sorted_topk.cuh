@@ -35,7 +35,7 @@ struct Rounds {
             auto key = total_key<T, O::mode == TopKMode::max>(keys[i]);
             words[i] = Order::join(i < count ? key : Unsigned<sizeof(T)>(nothing), i);
         }
-        Network<G, I, Order, Method::mirrored, 4, 4>{}.template sort_mine<I>(words);
+        Network<G, I, Order, Method::mirrored>{}.template sort_mine<I>(words);
         unsigned queue[I + 1], lane = G::rank() % 32u, lower_lanes = (1u << lane) - 1;
         Slots slots = 0;
         COOP_EACH (i, I) {
@@ -96,13 +96,12 @@ struct Shortlist {
     static const bool pairs = !same<Value, None>;
     static const int most = G::size;
 
-    struct Settings : SortSettings<T, 1, O> {
+    struct Settings : SortSettings<O> {
         static const bool descending = O::mode == TopKMode::max, partial = true;
         static const Method method = Method::mirrored;
-        static const int room = 16;
     };
 
-    using Selection = RadixSelect<G, T, I, O, SelectTools<G, I>>;
+    using Selection = RadixSelect<G, T, I, O>;
 
     union Scratch {
         typename Selection::Scratch selection;

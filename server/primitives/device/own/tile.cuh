@@ -9,11 +9,10 @@
 namespace coop::own
 {
 
-// Align is the most that the tile may be aligned to.
-template <class T, int Threads, int I, int Align = 16>
-struct alignas(Align) Tile {
+template <class T, int Threads, int I>
+struct alignas(16) Tile {
     static const int bytes = I * sizeof(T);
-    static const int width = least<Align, (bytes & -bytes)>;
+    static const int width = least<16, (bytes & -bytes)>;
     static const int pieces = bytes / width;
     static const int turns = width == 16 && 16 % sizeof(T) == 0 ? least<8, (pieces & -pieces)> : 1;
 

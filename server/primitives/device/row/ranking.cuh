@@ -46,7 +46,8 @@ struct Ranking {
     };
 
     using Word = typename Order::Word;
-    using Sorter = own::Network<Team, in_network, Order, Method::rolled, Select::each *(sizeof(Operand) + 4), 8>;
+    static const int list_bytes = Select::each * (sizeof(Operand) + 4); // a thread's, which the sort reuses
+    using Sorter = own::Network<Team, in_network, Order, Method::rolled, list_bytes, unsigned long long>;
     using Bits = Total<G, op::bit_or<unsigned>>;
 
     struct Scratch {

@@ -14,7 +14,7 @@ namespace coop::row
 template <class G, class Op>
 struct Total {
     using Operand = typename Op::Operand;
-    using Local = own::Reducer<typename G::Team, Op, join_method<G>, 16, false>;
+    using Local = own::Reducer<typename G::Team, Op, join_method<G>, false>;
     using Scratch = JoinScratch<G, Local, Operand>;
 
     template <class O>
@@ -22,7 +22,7 @@ struct Total {
     {
         if constexpr (shares_a_warp<G>)
             if (__activemask() == ~0u)
-                return own::Reducer<InStep<typename G::Team>, Op, join_method<G>, 16, false>{op}
+                return own::Reducer<InStep<typename G::Team>, Op, join_method<G>, false>{op}
                     .template reduce<true>(nullptr, value, G::Team::size);
         enter<typename G::Team, O>();
         G::meet_cluster(row);

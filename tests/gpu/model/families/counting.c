@@ -126,6 +126,7 @@ static void expect_decode(const Call *call)
 
 const Family run_length_decode_family = {
     .op = "run_length_decode",
+    .beyond_cub = true,
     .options = "decoded_items_per_thread=1|2|4|9 length_dtype=|int8|uint8|int16|uint16|int32|int64|uint64 "
                "offset relative_offsets",
     .declare = declare_decode,

@@ -68,6 +68,7 @@ const Family reduce_family = {
 
 const Family reduce_batched_family = {
     .op = "reduce_batched",
+    .beyond_cub = true,
     .options = OPERATORS "alias group=warp warp_width=|1|2|4|8|16 layout=|blocked",
     .allows = fold_allows,
     .declare = declare_batched,

@@ -121,6 +121,7 @@ static void expect_shuffle(const Call *call)
 
 const Family shuffle_family = {
     .op = "shuffle",
+    .beyond_cub = true,
     .options = "mode=up|down|offset|rotate alias",
     .allows = shuffle_allows,
     .declare = declare_shuffle,

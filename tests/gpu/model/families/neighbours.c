@@ -47,6 +47,7 @@ static void expect_difference(const Call *call)
 
 const Family adjacent_difference_family = {
     .op = "adjacent_difference",
+    .beyond_cub = true,
     .options = "mode=|right operator=|affine|matrix valid_items predecessor successor alias stateful",
     .allows = difference_allows,
     .declare = declare_difference,
@@ -112,6 +113,7 @@ static void expect_discontinuity(const Call *call)
 
 const Family discontinuity_family = {
     .op = "discontinuity",
+    .beyond_cub = true,
     .options = "mode=|tails|heads_and_tails predicate predecessor successor stateful",
     .allows = discontinuity_allows,
     .declare = declare_discontinuity,

@@ -66,12 +66,6 @@ static bool sort_allows(const Spec *spec)
     return has(spec, COMPARATOR) || has_ordered_dtype(spec);
 }
 
-static bool merge_allows(const Spec *spec)
-{
-    int size = spec_group_size(spec);
-    return (size & (size - 1)) == 0 && sort_allows(spec);
-}
-
 static void declare_sort(Trial *trial)
 {
     declare_items(trial, KEYS);
@@ -127,14 +121,13 @@ const Family sort_family = {
     .declare = declare_sort,
     .prepare = prepare_sort,
     .expect = expect_sorted,
-    .beyond_cub = true,
 };
 
 const Family merge_sort_family = {
     .op = "merge_sort",
     .options = BLOCKS_AND_WARPS VALUE_DTYPES "descending comparator valid_items stateful",
     .crossed = CROSSED_SORTS "valid_items",
-    .allows = merge_allows,
+    .allows = sort_allows,
     .declare = declare_sort,
     .prepare = prepare_sort,
     .expect = expect_sorted,
@@ -248,6 +241,7 @@ static void expect_topk(const Call *call)
 
 const Family topk_family = {
     .op = "topk",
+    .beyond_cub = true,
     .options = BLOCKS_AND_WARPS VALUE_DTYPES "mode=|min valid_items sorted begin_bit end_bit",
     .crossed = "block_dim=64 group=|warp dtype=uint8|bfloat16|int32|float32 items_per_thread=|2|5|16 "
                "value_dtype=int32 valid_items sorted=true",

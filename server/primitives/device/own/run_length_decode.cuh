@@ -1,26 +1,26 @@
-// CUB's decoder goes wrong after an empty run, and does not compile under NVRTC 12.9, so only the scan is
-// CUB's. The runs' ends are stored relative to the window and clamped to it: however long the runs are, the
-// search is in 32 bits.
+// A scan gives each run's end, and each thread searches for the run at which its part of the window begins.
+// The ends are stored relative to the window and clamped to it: however long the runs are, the search is in
+// 32 bits. CUB's decoder is not offered, since it goes wrong after an empty run.
 #pragma once
 
-#include "coop/cub/scan.cuh"
+#include "coop/own/scanner.cuh"
 
-namespace coop
+namespace coop::own
 {
 
 template <class G, class T, int I, class O>
 struct RunLengthDecode {
     using Length = typename O::length_dtype_t;
     using Wide = unsigned long long;
-    static constexpr int runs = G::size * I;
-    static constexpr int decoded = O::decoded_items_per_thread;
-    static constexpr unsigned window = G::size * decoded;
+    static const int runs = G::size * I;
+    static const int decoded = O::decoded_items_per_thread;
+    static const unsigned window = G::size * decoded;
 
     using Position = If<(sizeof(Length) < 4 && runs <= 0x10000), unsigned, Wide>;
-    using Scanner = typename CubScan<G, Position, ScanAlgorithm::warp_scans>::Type;
+    using Threads = Counter<G, Position>;
 
     struct Scratch {
-        typename Scanner::TempStorage scanner;
+        typename Threads::Scratch scanner;
         Wide skipped; // items of the window's first run that lie before the window
         unsigned ends[runs];
         T values[runs];
@@ -34,7 +34,7 @@ struct RunLengthDecode {
     // Returns the total length.
     static COOP_FUNCTION Wide publish(Scratch &scratch, const T *values, const Length *lengths, Wide offset)
     {
-        Position sum = 0, begin, total;
+        Position sum = 0, total;
         long long shortest = 0;
         bool overflows = false;
         COOP_EACH (i, I) {
@@ -42,7 +42,7 @@ struct RunLengthDecode {
                 shortest = O::explains ? min(shortest, (long long)lengths[i]) : shortest | lengths[i];
             sum += Position(lengths[i]);
         }
-        Scanner(scratch.scanner).ExclusiveSum(sum, begin, total);
+        Position begin = Threads{}.template scan<false, true>(&scratch.scanner, sum, total);
         COOP_EACH (i, I) {
             Position end = begin + Position(lengths[i]);
             if constexpr (sizeof(Length) == 8)
@@ -98,4 +98,4 @@ struct RunLengthDecode {
     }
 };
 
-} // namespace coop
+} // namespace coop::own

@@ -16,7 +16,7 @@ arguments = parser.parse_args()
 if unknown := set(arguments.names) - set(BENCHMARKS):
     parser.error(f"no such benchmark: {', '.join(unknown)}")
 
-print("| Path | coopd | Peer | Peer's figure | Ratio | Target |\n|---|---|---|---|---|---|")
+print("| Path | coopd | Peer | Peer's figure | Ratio |\n|---|---|---|---|---|")
 results = []
 for name in arguments.names or BENCHMARKS:
     for result in BENCHMARKS[name]():

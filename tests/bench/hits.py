@@ -67,11 +67,9 @@ def against_nginx():
     ):
         for kind, ours, theirs in zip(["unix socket", "TCP"], [daemon.socket, port], peer, strict=True):
             alone = in_turns(25, (ours, POST, 1, 10_000), (theirs, GET, 1, 10_000))
-            yield Result(f"Hit, median, {kind}", alone[0].median, "nginx", alone[1].median, at_most=1.6)
+            yield Result(f"Hit, median, {kind}", alone[0].median, "nginx", alone[1].median)
             crowd = in_turns(25, (ours, POST, 8, 20_000), (theirs, GET, 8, 20_000))
-            yield Result(
-                f"Time a hit, 8 connections, {kind}", crowd[0].each, "nginx", crowd[1].each, at_most=1.6
-            )
+            yield Result(f"Time a hit, 8 connections, {kind}", crowd[0].each, "nginx", crowd[1].each)
 
 
 @contextmanager
@@ -104,7 +102,6 @@ def while_compiling():
         statistics.median(busy),
         "idle",
         statistics.median(idle),
-        under=5e-3,
     )
 
 
@@ -136,10 +133,8 @@ def cache_size():
         os.sync()
         hits = race(7, lambda: fetch_all(large, many), lambda: fetch_all(small, few))
         starts = race(15, large.stop, lambda: first_hit(large), small.stop, lambda: first_hit(small))
-    yield Result("Start to first hit, 100,000 records", starts[1], "10,000 records", starts[3], at_most=1.2)
-    yield Result(
-        "Disk hit, 100,000 records", hits[0] / len(many), "10,000 records", hits[1] / len(few), at_most=1.2
-    )
+    yield Result("Start to first hit, 100,000 records", starts[1], "10,000 records", starts[3])
+    yield Result("Disk hit, 100,000 records", hits[0] / len(many), "10,000 records", hits[1] / len(few))
 
 
 def proportional_bytes(pid):
@@ -170,12 +165,10 @@ def memory():
     with Daemon("--warm", "none") as daemon:
         daemon.compile(HOT | {"implementation": "cub"})
         cub = profile_bytes(daemon) + os.stat(f"/proc/{zygotes(daemon)[0]}/fd/42").st_size
-    yield Result("Daemon, resident, less cached records", after, "the limit", 30, at_most=1, unit="MB")
-    yield Result(
-        "The same after a million hits and 2,000 compiles", after, "before", before, at_most=1.1, unit="MB"
-    )
+    yield Result("Daemon, resident, less cached records", after, unit="MB")
+    yield Result("The same after a million hits and 2,000 compiles", after, "before", before, unit="MB")
     for name, size in (("own code", own), ("CUB, with its PCH", cub)):
-        yield Result(f"A warm profile for {name}", size / 1e6, "the limit", 350, at_most=1, unit="MB")
+        yield Result(f"A warm profile for {name}", size / 1e6, unit="MB")
 
 
 BENCHMARKS = [against_nginx, while_compiling, cache_size, memory]

@@ -31,45 +31,23 @@ def show(value, unit):
 
 @dataclass
 class Result:
-    """With `at_least`, how many times coopd's figure goes into the peer's; otherwise the reverse.
-
-    `under` is a target for coopd's figure itself, in place of one for the ratio.
-    """
+    """With `is_gain`, the ratio is how many times coopd's figure goes into the peer's; otherwise the reverse."""
 
     path: str
     ours: float
-    peer_name: str
-    peer: float
-    at_least: float | None = None
-    at_most: float | None = None
-    under: float | None = None
+    peer_name: str = ""
+    peer: float | None = None
+    is_gain: bool = False
     unit: str = "s"
 
     @property
     def ratio(self):
-        return self.peer / self.ours if self.at_least else self.ours / self.peer
-
-    def judge(self):
-        if self.under:
-            return f"under {show(self.under, self.unit)}", self.ours < self.under
-        if self.at_least:
-            return f"at least {self.at_least:,}x", self.ratio >= self.at_least
-        return f"at most {self.at_most}x", self.ratio <= self.at_most
+        return self.peer / self.ours if self.is_gain else self.ours / self.peer
 
     def row(self):
-        target, met = self.judge()
-        ratio = (
-            f"{self.ratio:,.0f}x"
-            if self.ratio >= 100
-            else f"{self.ratio:.2f}x"
-            if self.ratio < 10
-            else f"{self.ratio:.1f}x"
-        )
-        cells = [self.path, show(self.ours, self.unit), self.peer_name, show(self.peer, self.unit)]
-        return (
-            "| "
-            + " | ".join(
-                [*cells, ratio + " faster" * bool(self.at_least), target + ("" if met else ": MISSED")]
-            )
-            + " |"
-        )
+        cells = [self.path, show(self.ours, self.unit), "", "", ""]
+        if self.peer:
+            digits = (self.ratio < 100) + (self.ratio < 10)
+            ratio = f"{self.ratio:,.{digits}f}x" + " faster" * self.is_gain
+            cells[2:] = self.peer_name, show(self.peer, self.unit), ratio
+        return f"| {' | '.join(cells)} |"

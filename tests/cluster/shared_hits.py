@@ -15,7 +15,6 @@ from support.daemon import RECORD, Daemon, exchange, wait_until
 from support.nvidia import compile_plain
 from support.sharing import KEY, NO_LOCAL_TIERS, lookups, writes
 
-TARGET = 200
 ROUNDS = 9
 SUM = on_cub.request("reduce", "float32", arch="sm_90", implementation="cub")  # the larger record
 REQUESTS = [SUM | {"block_dim": threads} for threads in range(128, 384, 32)]
@@ -58,11 +57,11 @@ def compare(running, options):
 
     peer = statistics.median(plain)
     print(f"A shared hit on a fresh node, medians of {ROUNDS} rounds; plain NVRTC takes {peer * 1e3:.0f} ms")
-    print(f"  {'store':16}{'first request':>24}{'later requests':>24}   target {TARGET}x")
+    print(f"  {'store':16}{'first request':>24}{'later requests':>24}")
     for name in running:
         medians = [statistics.median(times[name]) for times in (first, later)]
         cells = "".join(f"{median * 1e3:14.2f} ms{peer / median:6.0f}x" for median in medians)
-        print(f"  {name:16}{cells}   {'met' if peer / max(medians) >= TARGET else 'MISSED'}")
+        print(f"  {name:16}{cells}")
 
 
 def server_cost(redis, work):

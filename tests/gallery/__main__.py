@@ -1,13 +1,14 @@
 """Checks each kernel of the gallery, and times it beside PyTorch and CUB. Arguments name those to run.
 
 With --numba or --numba-mlir, it checks the Numba gallery instead, and times that beside the C++.
+It fails on a wrong result, or on a fall from the recorded ratios.
 """
 
-import statistics
 import sys
 
 import coopclient as coop
 import torch
+from bench import recorded
 from gallery import arrays, rows
 from gallery.cases import CASES
 from gallery.gpu import Kernel, microseconds
@@ -48,11 +49,6 @@ def run_in_numba(case, client, compiler):
     return {"C++": ours / theirs}
 
 
-def judge(title, figure, limit):
-    print(f"{title}: {figure:.2f}, to be at most {limit}: {'met' if figure <= limit else 'MISSED'}")
-    return figure <= limit
-
-
 def main(arguments):
     names = [name for name in arguments if name not in COMPILERS]
     compiler = next((COMPILERS[name] for name in arguments if name in COMPILERS), None)
@@ -73,14 +69,12 @@ def main(arguments):
         else:
             results[case] = run(case, coop.default_client())
 
-    verdicts = []
-    for peer, limit in (("PyTorch", 1.05), ("CUB", 1.15), ("C++", 1.1)):
-        if ratios := [each[peer] for each in results.values() if peer in each]:
-            verdicts.append(judge(f"The worst against {peer}", max(ratios), limit))
-    if not names and not compiler:
-        mean = statistics.geometric_mean(each["PyTorch"] for each in results.values() if "PyTorch" in each)
-        verdicts.append(judge("The geometric mean against PyTorch", mean, 0.6))
-    return all(verdicts)
+    speeds = {
+        f"{case}{f' in {compiler}' if compiler else ''} | {peer}": 1 / ratio
+        for case, ratios in results.items()
+        for peer, ratio in ratios.items()
+    }
+    return recorded.holds("gallery-sm_{}{}".format(*torch.cuda.get_device_capability()), speeds)
 
 
 if __name__ == "__main__":

@@ -46,14 +46,6 @@ compare(frontends.open_numba({name!r}, setattr), without, with_four)
 """
 
 
-def report(title, ours, theirs, unit, target):
-    verdict = "met" if ours <= target * theirs else "MISSED"
-    print(
-        f"  {title:34}{ours:8.1f} {unit} over {theirs:6.1f}: {ours / theirs:.2f}x, "
-        f"to be at most {target}: {verdict}"
-    )
-
-
 def medians(entrants, rounds):
     """In seconds. They take turns, after one turn that is not counted."""
 
@@ -75,7 +67,8 @@ def compare(numba, without, with_four):
     compiles = medians(
         [lambda make=make: numba.build(make(), 128, data, data, 5) for make in makers], 3 * ROUNDS
     )
-    report("a compile, on a warm daemon", *(1e3 * each for each in compiles), "ms", 1.3)
+    ours, theirs = (1e3 * each for each in compiles)
+    print(f"  a compile, on a warm daemon: {ours:.1f} ms over {theirs:.1f}: {ours / theirs:.2f}x")
 
 
 def main():

@@ -19,6 +19,7 @@ typedef struct Field {
     {                                                                                                        \
         "BlockMergeSort<T, THREADS, ITEMS, VALUE>", RADIX("4"), RADIX("5"), RADIX("6")                       \
     }
+#define RANK(choices) "BlockRadixRank<THREADS, 4, false, " choices ">"
 #define HISTOGRAM(algorithm) "BlockHistogram<T, THREADS, ITEMS, 256, BLOCK_HISTO_" algorithm ">"
 
 /* clang-format off */
@@ -38,7 +39,7 @@ static const Field fields[] = {
     {" discontinuity ", .on_blocks = {"BlockDiscontinuity<T, THREADS>"}},
     {" sort merge_sort radix_sort ", {"mirrored", "halved", "rolled"}, SORTS, "WarpMergeSort<T, ITEMS, GROUP_SIZE, VALUE>"},
     {" topk ", {"halved", "select"}, SORTS, "WarpMergeSort<T, ITEMS, GROUP_SIZE, VALUE>"},
-    {" radix_rank ", .on_blocks = {"BlockRadixRank<THREADS, 4, false>"}},
+    {" radix_rank ", .on_blocks = {RANK("true, BLOCK_SCAN_WARP_SCANS"), RANK("false, BLOCK_SCAN_WARP_SCANS"), RANK("true, BLOCK_SCAN_RAKING_MEMOIZE")}},
     {" histogram ", .on_blocks = {HISTOGRAM("ATOMIC"), HISTOGRAM("SORT")}},
     {" run_length_decode ", .on_blocks = {"BlockRunLengthDecode<T, THREADS, ITEMS, 2 * ITEMS, unsigned long long>"}},
 };
@@ -76,7 +77,7 @@ void race_enter(Race *race, bool tuning)
     if (tuning) {
         for (const char *const *method = field->methods; *method; method++)
             enter(race, METHOD, *method);
-        enter(race, RELEASED, "cub");
+        enter(race, CUBS, "cub");
     } else if (has_peer && !is_block(&race->spec)) {
         enter(race, ON_CUB, field->on_warps);
     } else if (has_peer) {
@@ -84,7 +85,7 @@ void race_enter(Race *race, bool tuning)
             if (can_do(*class, &race->spec))
                 enter(race, ON_CUB, *class);
     }
-    if (race->goal == PARTIAL_FOLD || (!has_peer && !tuning))
+    if (race->heading == PARTIAL_FOLD || (!has_peer && !tuning))
         enter(race, PLAIN, "plain");
     if (race_copies(race))
         enter(race, COPY, "copy");

@@ -92,7 +92,7 @@ static int bundle_for(const Race *race, Role role, Bundle *bundle)
         spec_set(&spec, REVERSE, "");
         spec_set(&spec, HEADS, "");
     }
-    if (role == RELEASED)
+    if (role == CUBS)
         spec_set(&spec, IMPLEMENTATION, "cub");
     if (role == METHOD)
         spec_set(&spec, FORMAT, "source");

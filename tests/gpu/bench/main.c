@@ -86,9 +86,12 @@ int main(int argc, char **argv)
     jobs.run = time_job;
     jobs.verdicts = NULL;
     failed += pool_run(&jobs);
-    if (bench.tuning)
+    if (bench.tuning) {
         report_tuning(&bench.races);
-    else
-        failed += !report_bench(&bench.races);
+    } else {
+        AUTO_FREE char *path = must(coop_format("%s/primitives-%s.tsv", bench.directory, bench.arch));
+        report_bench(&bench.races);
+        save_speeds(&bench.races, path);
+    }
     return failed != 0;
 }

@@ -4,9 +4,9 @@
 #include "tests/gpu/harness/toolchain.h"
 #include "tests/gpu/model/spec.h"
 
-/* Beside the floor that holds for every race. */
-typedef enum Goal {
-    NO_GOAL,
+/* The heading under which a race is summed up, besides that of all. */
+typedef enum Heading {
+    ANY_RACE,
     KEYS_TO_32_BITS,
     PAIRS_OF_16_BITS,
     PAIRS_OF_32_BITS,
@@ -15,19 +15,21 @@ typedef enum Goal {
     PARTIAL_FOLD,
     ARG_MAX,
     WARP_TOP_8,
+    RANKING,
+    DECODING,
     REVERSE_SCAN,
     SEGMENTED_SCAN,
     ALIGNED_ROWS,
     SKEWED_ROWS, /* one item short, and packed, so that they are aligned only to their dtype */
-} Goal;
+} Heading;
 
 typedef enum Role {
-    DEFAULT,  /* what the spec gets; every race's first entrant */
-    PLAIN,    /* the same without valid_items, reverse and heads */
-    ON_CUB,   /* written on the class `name` */
-    METHOD,   /* own code, made to use the method `name` */
-    RELEASED, /* "implementation": "cub" */
-    COPY      /* the driver's copy of as many bytes */
+    DEFAULT, /* what the spec gets; every race's first entrant */
+    PLAIN,   /* the same without valid_items, reverse and heads */
+    ON_CUB,  /* written on the class `name` */
+    METHOD,  /* own code, made to use the method `name` */
+    CUBS,    /* "implementation": "cub" */
+    COPY     /* the driver's copy of as many bytes */
 } Role;
 
 typedef struct Entrant {
@@ -42,7 +44,7 @@ enum { MAX_ENTRANTS = 8 };
 
 typedef struct Race {
     Spec spec;
-    Goal goal;
+    Heading heading;
     int count;
     Entrant entrants[MAX_ENTRANTS];
     MethodName method; /* the default's; known once it is built */
@@ -70,6 +72,8 @@ char *entrant_path(const Race *race, int entrant, const char *directory, const c
 /* timing.c */
 bool race_time(Race *race, const char *directory, const char *arch, CoopBytes *report);
 
-/* report.c. The first returns whether every target is met. */
-bool report_bench(const Races *races);
+/* report.c */
+void report_bench(const Races *races);
+/* In the form that tests/bench/recorded.py reads. */
+void save_speeds(const Races *races, const char *path);
 void report_tuning(const Races *races);

@@ -55,7 +55,7 @@ static void lay_out(Track *track)
         return;
     int size = spec_dtype(spec).size, rows = ROWS_AT_ONCE(items * size);
     track->valid = has(spec, VALID_ITEMS) ? tile - 1 : tile;
-    track->pitch = track->race->goal == SKEWED_ROWS ? track->valid : tile;
+    track->pitch = track->race->heading == SKEWED_ROWS ? track->valid : tile;
     track->blocks = MEMORY_BYTES / (rows * track->pitch * size);
     track->copied_bytes = (size_t)track->blocks * rows * track->valid * size;
 }

@@ -160,8 +160,24 @@ static void add_family(CoopJsonWriter *json, cJSON *list, const Family *family)
     add_example(json, object, family);
 }
 
+static void add_tiles_groups(CoopJsonWriter *json)
+{
+    cJSON *list = coop_json_array(json, json->root, "groups");
+    for (Group group = 0; group_names[group]; group++) {
+        if (group_can(group, IS_A_ROW))
+            continue;
+        cJSON *kind = coop_json_object(json, list, NULL);
+        coop_json_string(json, kind, "name", group_names[group]);
+        coop_json_bool(json, kind, "has_barrier", group_can(group, HAS_BARRIER));
+        coop_json_bool(json, kind, "whole_blocks",
+                       group_can(group, IS_THE_BLOCK) || !group_can(group, IN_ONE_BLOCK));
+        shape_describe_kind(group, json, kind);
+    }
+}
+
 void catalogue_describe(CoopJsonWriter *catalogue)
 {
+    add_tiles_groups(catalogue);
     cJSON *list = coop_json_array(catalogue, catalogue->root, "primitives");
     for (const Family *const *family = families; *family; family++)
         add_family(catalogue, list, *family);

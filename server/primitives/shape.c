@@ -11,15 +11,15 @@ typedef struct GroupField {
     Group group;
     size_t offset; /* of its numbers in a Shape */
     int count;
-    bool is_size;        /* it says no more than how many threads the group has */
-    const char *example; /* NULL if it has a default */
+    unsigned threads_each; /* if it says no more than how many threads the group has, in units of so many */
+    const char *example;   /* NULL if it has a default */
 } GroupField;
 
 static const GroupField group_fields[] = {
-    {"warp_width", GROUP_WARP, offsetof(Shape, warp_width), 1, true, NULL},
-    {"warps_per_group", GROUP_WARPS, offsetof(Shape, warps_per_group), 1, true, "2"},
-    {"first_barrier", GROUP_WARPS, offsetof(Shape, first_barrier), 1, false, NULL},
-    {"cluster_dim", GROUP_CLUSTER, offsetof(Shape, cluster_dim), 3, false, "4, the blocks of a cluster"},
+    {"warp_width", GROUP_WARP, offsetof(Shape, warp_width), 1, 1, NULL},
+    {"warps_per_group", GROUP_WARPS, offsetof(Shape, warps_per_group), 1, WARP_THREADS, "2"},
+    {"first_barrier", GROUP_WARPS, offsetof(Shape, first_barrier), 1, 0, NULL},
+    {"cluster_dim", GROUP_CLUSTER, offsetof(Shape, cluster_dim), 3, 0, "4, the blocks of a cluster"},
     {0},
 };
 
@@ -227,12 +227,26 @@ void shape_list_group_fields(Ability needs, CoopJsonWriter *json, cJSON *by_grou
     }
 }
 
+void shape_describe_kind(Group group, CoopJsonWriter *json, cJSON *kind)
+{
+    cJSON *fields = coop_json_array(json, kind, "fields");
+    for (const GroupField *field = group_fields; field->name; field++) {
+        if (field->group != group)
+            continue;
+        coop_json_string(json, fields, NULL, field->name);
+        if (field->threads_each) {
+            coop_json_string(json, kind, "size_field", field->name);
+            coop_json_number(json, kind, "size_unit", field->threads_each);
+        }
+    }
+}
+
 void shape_hash_group(const Shape *shape, CoopHasher *hasher)
 {
     coop_hasher_text(hasher, group_names[shape->group]);
     coop_hasher_number(hasher, shape_group_threads(shape));
     for (const GroupField *field = group_fields; field->name; field++)
-        for (int i = 0; field->group == shape->group && !field->is_size && i < field->count; i++)
+        for (int i = 0; field->group == shape->group && !field->threads_each && i < field->count; i++)
             coop_hasher_number(hasher, numbers_of(shape, field)[i]);
     if (shape->group == GROUP_ROW)
         row_shape_hash(&shape->row, hasher);
@@ -241,7 +255,7 @@ void shape_hash_group(const Shape *shape, CoopHasher *hasher)
 const char *shape_size_field(const Shape *shape)
 {
     for (const GroupField *field = group_fields; field->name; field++)
-        if (field->group == shape->group && field->is_size)
+        if (field->group == shape->group && field->threads_each)
             return field->name;
     return "block_dim";
 }

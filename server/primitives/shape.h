@@ -37,6 +37,8 @@ void shape_describe_group(const Shape *shape, CoopJsonWriter *json, cJSON *reque
 void shape_hash_group(const Shape *shape, CoopHasher *hasher);
 /* The names of the fields that only one kind has, for each kind that meets `needs`. */
 void shape_list_group_fields(Ability needs, CoopJsonWriter *json, cJSON *by_group);
+/* Adds the fields that only this kind of group has, and which of them is its size. */
+void shape_describe_kind(Group group, CoopJsonWriter *json, cJSON *kind);
 /* The field that sets how many threads the group has. */
 const char *shape_size_field(const Shape *shape);
 unsigned shape_block_threads(const Shape *shape);

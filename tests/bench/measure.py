@@ -31,7 +31,7 @@ def show(value, unit):
 
 @dataclass
 class Result:
-    """With `is_gain`, the ratio is how many times coopd's figure goes into the peer's; otherwise the reverse."""
+    """With `is_gain`, the ratio is the peer's figure over coopd's; otherwise the reverse."""
 
     path: str
     ours: float

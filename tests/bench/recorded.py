@@ -1,7 +1,7 @@
 """Holds a run's speeds, each a ratio to a peer, to those that were recorded on the same architecture.
 
-A record is a file in recorded/, with a line for each race: its ratio, a tab, and its name. gpu-bench writes its
-run in that form, and `python -m bench.recorded FILE` judges it.
+A record is a file in recorded/, with a line for each race: its ratio, a tab, and its name. gpu-bench writes
+its run in that form, and `python -m bench.recorded FILE` judges it.
 """
 
 import os
@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 RECORDS = Path(__file__).with_name("recorded")
-# A single race moves by up to a tenth between runs and between GPUs of one architecture; their mean hardly does.
+# One race can move by a tenth between runs, or between GPUs of one architecture. The mean hardly moves.
 LEAST_EACH, LEAST_MEAN = 0.85, 0.97
 ENOUGH_FOR_A_MEAN = 10
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from coopclient._core import catalogue, functions, stubs
 from coopclient._core.composites import plan_collective
+from coopclient._core.launch import Launch
 from coopclient._core.program import Origin, Program
-from coopclient._core.steps import Launch
 from coopclient._core.values import INT32, NUMBERS, UINT8, Items, Memory, Value, parse_dtype
 from processes import run_python
 

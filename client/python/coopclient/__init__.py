@@ -28,7 +28,15 @@ from ._descriptors import (
     this_warp,
 )
 from ._environment import current_arch, linker_version
-from ._errors import CompileError, Error, KernelWarning, RequestError, ToolchainError, UnavailableError
+from ._errors import (
+    CompileError,
+    Error,
+    KernelWarning,
+    RequestError,
+    ToolchainError,
+    UnavailableError,
+    UntestedWarning,
+)
 from ._frontends import register, register_imported
 from ._launch.code import last_trap
 from ._launch.in_cute import launch_rows
@@ -62,6 +70,7 @@ __all__ = [
     "ThreadHierarchy",
     "ToolchainError",
     "UnavailableError",
+    "UntestedWarning",
     "__version__",
     "autotune",
     "compile",

@@ -8,7 +8,7 @@ from typing import Any
 
 from . import _client
 from ._artifact import Artifact
-from ._errors import RequestError, ToolchainError
+from ._errors import RequestError
 from ._request import Input, Primitives, input_type, listed_inputs
 
 Source = str | Input | Iterable[Input]
@@ -94,8 +94,4 @@ def link(
     if not any(input_type(each) == "cuda" for each in inputs):
         return _client.link(inputs, primitives, **plain)
     habits = {"default_device": True, "name_expressions": list(names)}
-    try:
-        return _client.link(inputs, primitives, **plain | {"options": habits | own["options"]})
-    except ToolchainError:
-        # A pack may hold the link as an earlier release asked for it.
-        return _client.link(inputs, primitives, **plain)
+    return _client.link(inputs, primitives, **plain | {"options": habits | own["options"]})

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _client
 from ._artifact import Artifact, Function
-from ._core.catalogue import FAMILIES
+from ._core.catalogue import FAMILIES, GROUPS
 from ._core.spellings import KEYWORDS, choice_name
 from ._core.values import Misuse, parse_dtype
 from ._descriptors import ThreadGroup, shape_of, tracer
@@ -44,14 +44,14 @@ class Primitive:
     def _group(self) -> ThreadGroup:
         """The threads that call it, with the launch that it was compiled for."""
         request = self.function.request
-        kind = request["group"]
-        width = 32 * request["warps_per_group"] if kind == "warps" else request.get("warp_width")
-        cluster = shape_of(request["cluster_dim"]) if kind == "cluster" else None
-        block, others = (
+        return ThreadGroup(
+            request["group"],
+            GROUPS[request["group"]].threads(request),
             shape_of(request["block_dim"]),
-            (request.get("exhaustive", True), request.get("first_barrier")),
+            shape_of(request["cluster_dim"]) if "cluster_dim" in request else None,
+            request.get("exhaustive", True),
+            request.get("first_barrier"),
         )
-        return ThreadGroup(kind, 1 if kind == "thread" else width, block, cluster, *others)
 
     @property
     def name(self) -> str:

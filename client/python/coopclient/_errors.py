@@ -37,3 +37,7 @@ class UnavailableError(Error):
 
 class KernelWarning(UserWarning):
     """A kernel compiles, and is right, but not as fast as it could be."""
+
+
+class UntestedWarning(UserWarning):
+    """A frontend is older or newer than those that this coopclient was tested with."""

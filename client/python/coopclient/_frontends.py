@@ -1,19 +1,14 @@
 """The compilers whose kernels can call coop."""
 
-import contextlib
 import importlib
 import sys
 from collections.abc import Iterable
 from types import ModuleType
 
 from ._errors import Error, RequestError
+from ._versions import failure, is_tested
 
-# Each with its adapter, and its name on PyPI.
-_ADAPTERS = {
-    "numba-cuda": ("._numba.llvm", "numba-cuda"),
-    "numba-cuda-mlir": ("._numba.mlir", "numba-cuda-mlir"),
-    "cutlass": ("._cute.tracing", "nvidia-cutlass-dsl"),
-}
+_ADAPTERS = {"numba-cuda": "._numba.llvm", "numba-cuda-mlir": "._numba.mlir", "cutlass": "._cute.tracing"}
 # What a kernel imports of each.
 MODULES = {"numba-cuda": "numba.cuda", "numba-cuda-mlir": "numba_cuda_mlir.cuda", "cutlass": "cutlass.cute"}
 _OTHER_NAMES = {"cute": "cutlass", "cute-dsl": "cutlass", "numba-mlir": "numba-cuda-mlir"}
@@ -30,14 +25,12 @@ def canonical_name(frontend: str) -> str:
 
 def adapter(frontend: str) -> ModuleType:
     name = canonical_name(frontend)
-    module, package = _ADAPTERS[name]
     try:
-        return importlib.import_module(module, __package__)
-    except ImportError as error:
-        raise Error(
-            f"{name} is not installed, or is too old ({error}); try: pip install --upgrade {package}",
-            "no_frontend",
-        ) from error
+        module = importlib.import_module(_ADAPTERS[name], __package__)
+    except (AttributeError, ImportError) as error:
+        raise failure(name, error) from error
+    is_tested(name)
+    return module
 
 
 def register(frontend: str) -> None:
@@ -46,8 +39,10 @@ def register(frontend: str) -> None:
 
 
 def register_imported(frontends: Iterable[str] = MODULES) -> None:
-    """One that is too old says so only when it is asked for, since the program may have no use for it."""
+    """One that cannot be used is no error until it is asked for, since the program may have no use for it."""
     for frontend in frontends:
         if MODULES[frontend] in sys.modules:
-            with contextlib.suppress(Error):
+            try:
                 adapter(frontend)
+            except Error:
+                is_tested(frontend)

@@ -4,6 +4,9 @@ from cuda.core import ObjectCode
 
 from ._artifact import Artifact
 from ._errors import Error
+from ._versions import is_tested
+
+is_tested("cuda-core")
 
 
 def object_code(artifact: Artifact) -> ObjectCode:

@@ -18,6 +18,9 @@ from ._launch import driver
 from ._launch.code import Code, Form
 from ._launch.kernel import Launch, Launchable
 from ._request import Primitives
+from ._versions import is_tested
+
+is_tested("cupy")
 
 Size = int | Sequence[int]
 

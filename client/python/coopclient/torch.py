@@ -18,6 +18,9 @@ from ._launch.code import Form
 from ._launch.kernel import Launch, Launchable
 from ._numba import jit
 from ._request import Primitives
+from ._versions import is_tested
+
+is_tested("torch")
 
 Size = int | Sequence[int]
 

@@ -5,19 +5,14 @@ import os
 import cutlass
 from cutlass import cute
 
-from coopclient.cutlass import Bundle
-
-bundle = Bundle(["load", "inclusive_sum", "store"], dtype=cutlass.Int32, block_dim=128, items_per_thread=4)
-print("symbols:", *bundle.symbols)
-load, inclusive_sum, store = bundle
+import coopclient as coop
 
 
 @cute.kernel
 def scan_tile(data: cute.Pointer):
-    items = cute.make_rmem_tensor(4, cutlass.Int32)
-    load(data, items)
-    inclusive_sum(items, items)
-    store(data, items)
+    block = coop.this_block()
+    items = coop.load(block, data, items_per_thread=4)
+    coop.store(block, data, coop.inclusive_sum(block, items))
 
 
 @cute.jit
@@ -30,7 +25,7 @@ def pointer(address: int):
 
 
 compiled = cute.compile(scan, pointer(0))
-print(f"linked {bundle.path} for {bundle.artifact.arch}")
+print("compiled and linked")
 
 if "COOP_ARCH" not in os.environ:
     import cupy

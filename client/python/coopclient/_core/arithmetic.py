@@ -7,9 +7,10 @@ from typing import Any
 from .calls import Invocation
 from .code import Code, Pointer
 from .contents import EMPTY, Assignment, Header, after_reading, is_partial, is_striped
+from .launch import Launch
 from .mapping import Mapper
 from .operations import Operation, Request, spread
-from .steps import Launch, Step
+from .steps import Step
 from .values import Dtype, Items, Memory, Misuse, Value, converts
 
 

@@ -7,8 +7,8 @@ from typing import Any
 from .._descriptors import ThreadGroup
 from .code import Code, Integer
 from .contents import WHOLE
-from .queries import group_index, is_member
-from .steps import Launch
+from .launch import Launch
+from .ranks import group_index, is_member
 from .values import Items, Memory, Value
 
 

@@ -6,9 +6,26 @@ from typing import Any
 
 from .._descriptors import TempStorage
 from .bounds import hold_state
-from .code import Code, Integer, Pointer
-from .steps import Use
+from .code import Code, Integer, Pointer, UserFunction
 from .values import BOOL, INT32, INT64, Dtype, Items, Memory, Misuse, Row, Type, Value, converts
+
+
+@dataclass(frozen=True)
+class Use:
+    """A user's function, with the types that it is called on and must return."""
+
+    function: UserFunction
+    arguments: tuple[Type, ...]
+    returns: Dtype
+
+    def check(self, returned: Type) -> None:
+        if not converts(returned, self.returns):
+            raise Misuse(f"{self.function.name} must return {self.returns}, but returns {returned}")
+
+    def write(self, code: Code, arguments: list[Value], captured: list[Value], result: Any) -> None:
+        returned = code.invoke(self, arguments, captured)
+        self.check(returned.type)
+        code.write(result, returned, self.returns)
 
 
 @dataclass(frozen=True)

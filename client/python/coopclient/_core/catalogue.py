@@ -1,12 +1,34 @@
-"""The ops, as `GET /v1/primitives` describes them. A copy is kept here, so that importing needs no daemon."""
+"""The ops and groups of `GET /v1/primitives`. A copy is kept here, so that importing needs no daemon."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 PATH = Path(__file__).with_name("catalogue.json")
+
+
+@dataclass(frozen=True)
+class GroupKind:
+    """`fields` are those of a request that only this kind has."""
+
+    name: str
+    has_barrier: bool
+    whole_blocks: bool
+    fields: Sequence[str]
+    size_field: str | None = None
+    size_unit: int = 1
+
+    def sized(self, threads: int) -> dict[str, int]:
+        """What a request must say for the group to have so many."""
+        return {self.size_field: threads // self.size_unit} if self.size_field else {}
+
+    def threads(self, request: Mapping[str, Any]) -> int | None:
+        """None where the launch decides."""
+        if self.whole_blocks:
+            return None
+        return self.size_unit * (request[self.size_field] if self.size_field else 1)
 
 
 @dataclass(frozen=True)
@@ -88,4 +110,6 @@ def family_of(entry: Mapping[str, Any]) -> Family:
     )
 
 
-FAMILIES = {entry["op"]: family_of(entry) for entry in json.loads(PATH.read_bytes())}
+_COPY = json.loads(PATH.read_bytes())
+FAMILIES = {entry["op"]: family_of(entry) for entry in _COPY["primitives"]}
+GROUPS = {entry["name"]: GroupKind(**entry) for entry in _COPY["groups"]}

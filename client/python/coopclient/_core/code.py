@@ -8,10 +8,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from .._descriptors import TempStorage
 from .values import INT64, NUMBERS, Dtype, Items, Memory, Misuse, Value
 
 Pointer = Any  # generic, and the compiler's own
 HEADER_SIZE = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Reservation:
+    """Bytes for the kernel's own use, or with no `storage` for coop's."""
+
+    storage: TempStorage | None
+    size: int
+    alignment: int
 
 
 @dataclass(frozen=True)
@@ -187,7 +197,7 @@ class Code(ABC):
         )
 
     def reserved(self, user: Any) -> Pointer:
-        """The part of the scratch that a call or a `scratch.Reservation` has."""
+        """The part of the scratch that a call or a `Reservation` has."""
         return self.offset(self.region(), self.settled(lambda layout: layout.scratch.offsets[user]).held)
 
     def read(self, pointer: Pointer, dtype: Dtype) -> Value:

@@ -4,16 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import spellings
-from .calls import copy_of
+from .calls import Use, copy_of
 from .catalogue import FAMILIES
 from .code import Code, UserFunction
 from .contents import GIVEN
 from .decoding import Decode, DecodeInto
 from .functions import Collective
+from .launch import Launch
 from .parts import Composite, pick, synchronised
 from .primitives import OpCall
-from .queries import thread_rank
-from .steps import Launch, Step, Use
+from .ranks import thread_rank
+from .steps import Step
 from .values import INT64, Dtype, Items, Misuse, Value
 
 _SHARED = ("group", "temp_storage", "implementation", "checks")

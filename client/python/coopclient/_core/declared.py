@@ -7,11 +7,12 @@ from typing import Any
 from .._declared import Primitive
 from .._descriptors import TempStorage, ThreadGroup
 from .bounds import Bounds
-from .calls import Invocation, Slot, check_memory
+from .calls import Invocation, Slot, Use, check_memory
 from .catalogue import FAMILIES
 from .code import Code, Integer, UserFunction
 from .contents import GIVEN, require_whole
-from .steps import Launch, Step, Use
+from .launch import Launch
+from .steps import Step
 from .values import BOOL, FLOAT4, INT64, NUMBERS, UINT8, Dtype, Memory, Misuse, Value
 
 

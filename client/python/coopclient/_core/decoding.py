@@ -8,10 +8,10 @@ from .catalogue import FAMILIES
 from .code import Code, Integer
 from .contents import GIVEN, SPENT
 from .folds import greatest
+from .launch import Launch
 from .parts import Composite, pick, synchronised
 from .primitives import OpCall
-from .queries import thread_rank
-from .steps import Launch
+from .ranks import thread_rank
 from .values import INT64, NUMBERS, Dtype, Items, Misuse, Value
 
 _DECODE = FAMILIES["run_length_decode"]

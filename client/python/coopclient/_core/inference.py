@@ -6,7 +6,7 @@ from typing import Any
 from . import spellings
 from .folds import widened
 from .functions import Collective, accumulated
-from .steps import Launch
+from .launch import Launch
 from .values import NUMBERS, Dtype, Misuse
 
 # From the dtype and the count of an argument, to the dtype of another.

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+from .calls import Use
 from .code import Code, Integer, Pointer, UserFunction
 from .promotion import promoted
-from .steps import Use
 from .values import FLOAT32, FLOAT64, Dtype, Misuse, Type, Value
 
 # What the function returns for such arguments, as its compiler says.

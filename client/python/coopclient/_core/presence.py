@@ -8,47 +8,12 @@ import math
 from collections.abc import Mapping
 
 from .._descriptors import ThreadGroup
+from .catalogue import GROUPS
 from .code import Code, Integer
-from .queries import is_member, lane_mask, thread_rank
-from .scratch import Reservation
-from .steps import Launch, Step
+from .launch import Launch
+from .ranks import is_member, lane_mask
+from .steps import Step
 from .values import INT64, Memory, Value
-
-_BLOCK = ThreadGroup("block")
-
-
-class RollCall:
-    """For groups of warps, whose barriers would wait for ever for a warp that has left.
-
-    Each warp has a word: twice the number of its calls, plus 1 once it has left.
-    """
-
-    def __init__(self, launch: Launch) -> None:
-        self._launch, self.words = launch, Reservation(None, 4 * 32, 4)
-
-    def _word(self, code: Code, warp: Integer | None = None) -> Integer:
-        warp = warp or thread_rank(code, _BLOCK, self._launch) // 32
-        return Integer(code, code.as_integer(code.reserved(self.words))) + warp * 4
-
-    def open(self, code: Code) -> None:
-        """At the kernel's start."""
-        code.assembly("st.volatile.u32 [$0], 0;", self._word(code).held)
-        code.block_barrier()
-
-    def close(self, code: Code) -> None:
-        """Wherever a thread leaves the kernel."""
-        code.assembly("red.or.b32 [$0], 1;", self._word(code).held)
-
-    def call(self, code: Code, warps: int) -> None:
-        rank = thread_rank(code, _BLOCK, self._launch)
-        sibling = rank // (32 * warps) * warps + rank % warps
-        text = """{ .reg .u32 mine, theirs; .reg .pred late;
-            ld.volatile.u32 mine, [$1]; add.u32 mine, mine, 2; bar.warp.sync -1; st.volatile.u32 [$1], mine;
-            wait: ld.volatile.u32 theirs, [$2]; setp.lt.u32 late, theirs, mine; and.b32 theirs, theirs, 1;
-            setp.eq.and.u32 late, theirs, 0, late; @late bra wait;
-            ld.volatile.u32 theirs, [$2]; setp.lt.u32 late, theirs, mine; selp.u64 $0, 1, 0, late; }"""
-        late = code.assembly(text, self._word(code).held, self._word(code, sibling).held, result=True)
-        code.require("the number of the group's warps that have left", Integer(code, late), 0, 0)
 
 
 def needs_roll_call(step: Step, launch: Launch) -> bool:
@@ -64,7 +29,7 @@ def _is_in_doubt(step: Step, launch: Launch) -> bool:
 
 def check(code: Code, step: Step, values: Mapping[str, Value], launch: Launch) -> None:
     group = step.group
-    if group is None or group.kind in ("thread", "grid") or not step.waits:
+    if group is None or not step.waits or not GROUPS[group.kind].has_barrier:
         return
     if group.exhaustive:
         _check(code, step, group, values, launch)
@@ -82,7 +47,7 @@ def require_whole_block(code: Code, threads: int) -> None:
 def _check(code: Code, step: Step, group: ThreadGroup, values: Mapping[str, Value], launch: Launch) -> None:
     if step.roll_call:
         step.roll_call.call(code, launch.threads(group) // 32)
-    elif step.calls and group.kind in ("block", "cluster") and _is_in_doubt(step, launch):
+    elif step.calls and GROUPS[group.kind].whole_blocks and _is_in_doubt(step, launch):
         require_whole_block(code, math.prod(launch.block))
     for name in dict.fromkeys(slot.name for call in step.calls for slot in call.slots if slot.is_shared):
         if name in values and values[name].varies:

@@ -8,13 +8,14 @@ from .._descriptors import ThreadGroup, positive
 from .._errors import RequestError
 from . import spellings
 from .bounds import Bounds
-from .calls import Invocation, Slot, check_memory, check_own, follow_stride
-from .catalogue import Family, Option, Param
+from .calls import Invocation, Slot, Use, check_memory, check_own, follow_stride
+from .catalogue import GROUPS, Family, Option, Param
 from .code import Code, UserFunction
 from .contents import GIVEN
 from .folds import identity, widened
 from .functions import accumulated
-from .steps import Launch, Step, Use
+from .launch import Launch
+from .steps import Step
 from .tiles import Tile
 from .values import BOOL, FLOAT4, INT64, NUMBERS, UINT8, Dtype, Items, Memory, Misuse, Type, Value, converts
 
@@ -52,7 +53,7 @@ class OpCall(Step):
         returned: Mapping[str, Dtype | int | None],
     ) -> None:
         self.group = group = options["group"]
-        if group.kind == "grid":
+        if group.kind not in GROUPS:
             raise Misuse("the grid answers only rank() and count(); join its tiles with coop.grid_prefix")
         self._family, self._given, self._launch = family, dict(given), launch
         self._threads = launch.threads(group)
@@ -294,12 +295,9 @@ class OpCall(Step):
         request |= {"checks": "explain"} if self._launch.debug else {}
         request |= {name: options[name] for name in ("implementation", "checks") if name in options}
         request |= {"storage": "caller", "auto_sync": storage.auto_sync} if storage else {}
-        if group.kind == "warp":
-            request["warp_width"] = group.width
-        if group.kind == "warps":
-            request["warps_per_group"] = group.width // 32
+        request |= GROUPS[group.kind].sized(self._threads)
         if not group.exhaustive:
             request["exhaustive"] = False
-        if group.kind == "cluster":
+        if "cluster_dim" in GROUPS[group.kind].fields:
             request["cluster_dim"] = self._launch.cluster
         return request

@@ -13,9 +13,11 @@ from .._artifact import Artifact, Function
 from .._errors import RequestError, ToolchainError
 from . import presence, scratch
 from .calls import Invocation
-from .code import Code
+from .code import Code, Reservation
 from .contents import GIVEN, WHOLE, Header
-from .steps import Launch, Step
+from .launch import Launch
+from .roll_call import RollCall
+from .steps import Step
 from .values import BLOCK_SCALED, Misuse, Value, round_up
 
 _LAST_BARRIER = 15
@@ -51,8 +53,8 @@ class Program:
         self.functions: dict[Invocation, Function] = {}
         self.request: dict[str, Any] | None = None
         self.bundle: Artifact | None = None
-        self.roll_calls: dict[int, presence.RollCall] = {}  # by the groups' threads
-        self._reservations: dict[scratch.Reservation, Origin] = {}
+        self.roll_calls: dict[int, RollCall] = {}  # by the groups' threads
+        self._reservations: dict[Reservation, Origin] = {}
         self._prefix = prefix
         self._symbols: dict[Any, str] = {}
         self._barriers: dict[int, range] = {}
@@ -63,7 +65,7 @@ class Program:
         # A function that is compiled apart does not see its kernel begin and end.
         if step.group and is_kernel and presence.needs_roll_call(step, self.launch):
             threads = self.launch.threads(step.group)
-            step.roll_call = self.roll_calls.setdefault(threads, presence.RollCall(self.launch))
+            step.roll_call = self.roll_calls.setdefault(threads, RollCall(self.launch))
             step.reservations = [step.roll_call.words]
         self._reservations |= dict.fromkeys(step.reservations, origin)
         for mapper in step.mappers:

@@ -7,20 +7,12 @@ from typing import Any
 from .._artifact import Function
 from .._descriptors import TempStorage, positive, power_of_two
 from .calls import Invocation
-from .code import Code
-from .steps import EVERYONE, Launch, Step
+from .code import Code, Reservation
+from .launch import Launch
+from .steps import EVERYONE, Step
 from .values import Memory, Misuse, Value, round_up
 
 STATIC_LIMIT = 48 * 1024
-
-
-@dataclass(frozen=True, eq=False)
-class Reservation:
-    """Bytes for the kernel's own use, or with no `storage` for coop's."""
-
-    storage: TempStorage | None
-    size: int
-    alignment: int
 
 
 class Reserve(Step):

@@ -59,7 +59,8 @@ def files(answer: Mapping[str, Any]) -> dict[Path, str]:
     collectives = [each for entry in entries for each in collectives_of(catalogue.family_of(entry))]
     names = "".join(f'    "{name}",\n' for name in sorted(each.name for each in collectives))
     stubs = "\n".join([_HEAD, f"__all__ = [\n{names}]\n", *map(_stub, collectives)])
-    return {catalogue.PATH: "[\n" + ",\n".join(map(json.dumps, entries)) + "\n]\n", STUBS: stubs}
+    groups, ops = (",\n".join(map(json.dumps, each)) for each in (answer["groups"], entries))
+    return {catalogue.PATH: f'{{"groups": [\n{groups}\n], "primitives": [\n{ops}\n]}}\n', STUBS: stubs}
 
 
 if __name__ == "__main__":

@@ -22,8 +22,8 @@ from .contents import (
     require_whole,
 )
 from .folds import identity
-from .queries import thread_rank
-from .steps import Launch
+from .launch import Launch
+from .ranks import thread_rank
 from .values import INT64, Items, Misuse, Value
 
 # Their results depend on which item follows which.

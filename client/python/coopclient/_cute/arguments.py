@@ -10,7 +10,7 @@ from cutlass._mlir import ir
 from .._core.code import UserFunction
 from .._core.functions import DESCRIPTOR_KINDS, Collective
 from .._core.inference import check_reload, dtype_sources
-from .._core.steps import Launch
+from .._core.launch import Launch
 from .._core.values import Dtype, Misuse, Value, converts
 from .._descriptors import StatefulFunction
 from . import numbers

@@ -9,10 +9,11 @@ from cutlass import cute
 from .._core import functions
 from .._core.composites import plan_collective
 from .._core.declared import DeclaredCall
+from .._core.launch import Launch
 from .._core.program import Origin
-from .._core.queries import Query, nested, static_count
+from .._core.queries import Query
+from .._core.ranks import nested, static_count
 from .._core.scratch import Reserve
-from .._core.steps import Launch
 from .._core.values import Misuse, Value
 from .._declared import Primitive
 from .._descriptors import RowGroup, TempStorage, ThreadGroup, positive, power_of_two, this_block

@@ -8,9 +8,9 @@ import cutlass
 from cutlass import cute
 from cutlass.base_dsl.common import DSLBaseError
 
+from .._core.calls import Use
 from .._core.code import Integer, Pointer
 from .._core.program import Layout
-from .._core.steps import Use
 from .._core.values import BOOL, UINT8, Dtype, Items, Memory, Misuse, Value
 from .._mlir_code import MlirCode
 from . import captures, numbers

@@ -18,13 +18,14 @@ from cutlass.cutlass_dsl import CuTeDSL
 from cutlass.memory import SmemAllocator
 
 from .._artifact import Function
-from .._core.calls import Invocation
+from .._core.calls import Invocation, Use
 from .._core.code import Pointer, UserFunction
 from .._core.contents import Possible
 from .._core.decoding import Decode
+from .._core.launch import Launch, one_shape
 from .._core.program import Layout, Origin, Program
 from .._core.rows.kernel import RowStep
-from .._core.steps import Launch, Step, Use, one_shape
+from .._core.steps import Step
 from .._core.values import Dtype, Items, Misuse, Type, Value
 from .._descriptors import ThreadGroup, shape_assembly
 from . import numbers

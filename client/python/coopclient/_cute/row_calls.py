@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .._core import functions
+from .._core.launch import Launch
 from .._core.program import Origin
 from .._core.rows import plan
 from .._core.rows.fits import WrongShape
 from .._core.rows.recipes import Columns
 from .._core.rows.steps import Member
-from .._core.steps import Launch, Step
+from .._core.steps import Step
 from .._core.values import Dtype, Misuse, Type, Value
 from .._descriptors import RowGroup
 from . import numbers

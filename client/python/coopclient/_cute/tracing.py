@@ -8,6 +8,7 @@ from cutlass.cutlass_dsl import CuTeDSL
 
 from .._core.values import Misuse
 from .._descriptors import TRACERS
+from .._versions import blaming
 from .calls import Calls
 from .faults import refusal
 
@@ -37,14 +38,15 @@ def _current_kernel() -> Calls | None:
         del _traces.kernels[earlier]
     # Any other function is an operator, of the last kernel.
     if operation.name != "func.func" and not (kernels and kernels[-1].kernel.operation == operation):
-        kernels.append(Calls(operation, len(kernels)))
+        with blaming("cutlass"):
+            kernels.append(Calls(operation, len(kernels)))
     return kernels[-1] if kernels else None
 
 
 def _finish_trace(_dsl: Any, module: Any, _name: str) -> None:
     for calls in _traces.kernels.pop(module.context, ()):
         try:
-            with calls.kernel.operation.location:
+            with calls.kernel.operation.location, blaming("cutlass"):
                 calls.kernel.finish()
         except Misuse as fault:
             raise refusal(fault) from None

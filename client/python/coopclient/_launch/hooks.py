@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from .._errors import RequestError
 from .._library import exception_for
+from .._versions import failure, is_tested
 
 DEFAULT_STREAM = 1  # as the driver and both protocols for arrays spell it
 
@@ -66,7 +67,7 @@ def export(array: Any) -> Any:
 
 
 def stream_handle(stream: Any) -> int:
-    """The protocol first, and then what libraries had before it."""
+    """By the protocol, or from the attribute that PyTorch or CuPy has for it."""
     if hasattr(stream, "__cuda_stream__"):
         stated = stream.__cuda_stream__
         handle = (stated() if callable(stated) else stated)[1]
@@ -88,15 +89,6 @@ class _View:
 def view(address: int, shape: Any, strides: Any, size: int, dtype: Any, **more: Any) -> _View:
     interface = {"data": (address, False), "shape": shape, "typestr": f"|V{size}"} | more
     return _View(interface | {"strides": strides and [stride * size for stride in strides]}, dtype)
-
-
-def _older_tensor(tensor: Any) -> _View:
-    """Without DLPack's exchange API, PyTorch exports no stream, nor a tensor that needs a gradient."""
-    if not tensor.is_cuda or tensor.is_conj() or tensor.is_neg():
-        raise RequestError("a tensor must be on a GPU, and no lazy conjugate or negation", "bad_argument")
-    stream = stream_handle(sys.modules["torch"].cuda.current_stream(tensor.device))
-    dtype = str(tensor.dtype).removeprefix("torch.")
-    return view(tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.element_size(), dtype, stream=stream)
 
 
 def _strided_view(given: Any) -> _View:
@@ -194,14 +186,20 @@ def _way_of(value: Any) -> tuple[Way, Any] | None:
     return None
 
 
+def _exchange_of(torch: Any) -> Any:
+    is_tested("torch")
+    exchange = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
+    if type(exchange).__name__ != "PyCapsule":
+        raise failure("torch", "its tensors lack DLPack's exchange API")
+    return exchange
+
+
 def classify(value: Any, position: int) -> None:
     torch = sys.modules.get("torch")
     if torch and isinstance(value, torch.Tensor):
-        exchange = getattr(type(value), "__dlpack_c_exchange_api__", None)
-        # Release 2.9 had an earlier form of it, as a number.
-        is_current = type(exchange).__name__ == "PyCapsule"
-        way = (Way.TENSOR, exchange) if is_current else (Way.CONVERTED, _older_tensor)
-        WAYS.setdefault(type(value), (*way, torch.autograd.graph.increment_version))
+        WAYS.setdefault(
+            type(value), (Way.TENSOR, _exchange_of(torch), torch.autograd.graph.increment_version)
+        )
     elif found := _way_of(value):
         WAYS.setdefault(type(value), (*found, None))
     else:

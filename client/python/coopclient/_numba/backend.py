@@ -140,7 +140,7 @@ class Backend(ABC):
 
     def annotation(self, overload: Any) -> Any:
         """The typed IR of a kernel or a device function, or None."""
-        return getattr(overload, "type_annotation", None)
+        return overload.type_annotation
 
     def signature(self, given: Any) -> Any:
         return self.templates.signature(self.types.none, *self._signatures.normalize_signature(given)[0])

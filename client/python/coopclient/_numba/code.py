@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from .._core.calls import Use
 from .._core.code import Code, Integer, Pointer
 from .._core.program import Layout
-from .._core.steps import Use
 from .._core.values import Dtype, Items, Memory, Value, expanded
 from .ends import Prologue
 from .operators import Resolved

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from .. import _descriptors as descriptors
-from .._core.queries import nested, static_count
-from .._core.steps import Launch
+from .._core.launch import Launch
+from .._core.ranks import nested, static_count
 from .._core.values import Misuse
 from .._descriptors import RowGroup, ThreadData, ThreadGroup
 from .._errors import RequestError

@@ -8,7 +8,8 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from .._core.steps import EVERYONE, Launch
+from .._core.launch import Launch
+from .._core.steps import EVERYONE
 from .backend import Backend
 from .builder import reads
 from .constants import Constants, is_among

@@ -100,7 +100,7 @@ def inline_helpers(backend: Backend, state: Any) -> None:
 def _is_helper(constants: Constants, call: Any, callee: Any, may_take_row: bool = False) -> bool:
     function = python_function(callee)
     # One with signatures of its own has been compiled already, and inlining would lose their casts.
-    if not function or not getattr(callee, "_can_compile", True):
+    if not function or not callee._can_compile:
         return False
     arguments = [*call.args, *dict(call.kws).values()]
     return (

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._core.inference import Rule, dtype_sources
-from .._core.steps import Launch
+from .._core.launch import Launch
 from .._core.values import Dtype
 from .backend import Backend
 from .constants import Constants

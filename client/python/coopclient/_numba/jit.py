@@ -18,6 +18,7 @@ from .._frontends import MODULES, adapter, canonical_name
 from .._launch import driver
 from .._launch.code import Form
 from .._launch.kernel import Launch, Launchable
+from .._versions import blaming
 from . import records, tuning
 from .reflection import named_values
 from .shapes import Shapes
@@ -213,7 +214,7 @@ class Kernel(Launchable):
         backend = self._definition.backend
         from .compiling import compile_form
 
-        with driver.on_device(device):
+        with driver.on_device(device), blaming(self._definition.compiler):
             return compile_form(backend, self._definition, wanted)
 
 

@@ -19,6 +19,7 @@ from numba.cuda.typing.templates import infer_global
 from .._core.values import Misuse
 from .._descriptors import Shape, shape_of
 from .._errors import Error
+from .._versions import blaming
 from .backend import Backend, Binary, Needs
 from .helpers import mentions_coop
 from .llvm_code import lower_write
@@ -188,11 +189,12 @@ class _PlanKernel(Rewrite):  # type: ignore[misc]
         state, self._state = self._state, None
         if state is None or not hasattr(state, "func_id") or not mentions_coop(state.func_id.func):
             return False
-        prepare_function(BACKEND, state)
-        # The inliners run rewrites over callees too, on makeshift states. Their callers plan them.
-        if hasattr(state, "pipeline") and state.pipeline.state is state:
-            MakeFunctionToJitFunction().run_pass(state)
-            plan_function(BACKEND, state)
+        with blaming("numba-cuda"):
+            prepare_function(BACKEND, state)
+            # The inliners run rewrites over callees too, on makeshift states. Their callers plan them.
+            if hasattr(state, "pipeline") and state.pipeline.state is state:
+                MakeFunctionToJitFunction().run_pass(state)
+                plan_function(BACKEND, state)
         return False
 
 

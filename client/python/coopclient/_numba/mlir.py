@@ -11,6 +11,7 @@ from numba_cuda_mlir.tools import parse_compute_capability
 
 from .._descriptors import Shape, shape_of
 from .._launch.kernel import Described
+from .._versions import blaming
 from .backend import Backend, Binary, Needs
 from .helpers import mentions_coop
 from .mlir_code import lower_write
@@ -147,7 +148,8 @@ class _PrepareFunction(BACKEND.rewrites.Rewrite):  # type: ignore[misc,name-defi
         state, self._state = self._state, None
         if hasattr(state, "func_id"):
             if mentions_coop(state.func_id.func):
-                prepare_function(BACKEND, state)
+                with blaming("numba-cuda-mlir"):
+                    prepare_function(BACKEND, state)
             for kind in filter(is_named_tuple, named_values(state.func_id.func)):
                 _teach_named_tuple(kind)
         return False
@@ -157,7 +159,8 @@ class _PlanKernel(extending.WholeFunctionPlanner):  # type: ignore[misc]
     def run(self) -> bool:
         if not mentions_coop(self.state.func_id.func):
             return False
-        plan_function(BACKEND, self.state)
+        with blaming("numba-cuda-mlir"):
+            plan_function(BACKEND, self.state)
         return True
 
 

@@ -1,6 +1,5 @@
 """The name under which a form is stored. It holds versions and contents, and no path or time."""
 
-import contextlib
 import enum
 import functools
 import hashlib
@@ -11,39 +10,33 @@ from pathlib import Path
 from typing import Any
 
 from .._environment import current_gpu
+from .._versions import installed
 from .fingerprint import Fingerprint, Unkeyable, digest
 from .sorts import Extended, Sort
 from .wanted import Definition, Wanted
 
 _COMPILERS = {"numba-cuda": ("numba-cuda", "numba", "llvmlite"), "numba-cuda-mlir": ("numba-cuda-mlir",)}
 _TOOLKIT_WHEELS = ("nvidia-nvvm", "nvidia-nvjitlink", "nvidia-cuda-nvcc-cu12", "nvidia-nvjitlink-cu12")
-_PACKAGE = re.compile(r"(\w+)-([^-]+).*\.(?:dist|egg)-info")
 # Numba's variables for its own caches, its paths and logs, and its work on the CPU.
 _IDLE_VARIABLES = re.compile(
     r"CACHE|PATH$|_DIR$|_DRIVER$|_LOG|WARN|THREAD|_CPU_|COLOR|_DEALLOCS_|MEMORY_MANAGER"
 )
 
 
-@functools.cache
-def _versions() -> dict[str, str]:
-    """From the names of packages' folders. importlib.metadata would take a third of a hit's time."""
-    found: dict[str, str] = {}
-    for place in reversed(sys.path):
-        with contextlib.suppress(OSError):
-            matches = map(_PACKAGE.fullmatch, sorted(os.listdir(place or ".")))
-            found |= {each[1].lower().replace("_", "-"): each[2] for each in matches if each}
-    return found
-
-
 def _toolkit() -> Any:
     """NVVM's and nvJitLink's version, without the time that it takes to load them."""
-    wheels = [_versions().get(name) for name in _TOOLKIT_WHEELS]
+    wheels = [installed().get(name) for name in _TOOLKIT_WHEELS]
     if any(wheels):
         return wheels
     homes = (sys.prefix, os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda")
-    folders = (Path(home, folder) for home in homes if home for folder in ("lib", "lib64"))
-    found = (sorted(path.name for path in folder.glob("libnvJitLink.so.*.*")) for folder in folders)
-    return next(filter(None, found), None)
+    folders = [Path(home, folder) for home in homes if home for folder in ("lib", "lib64")]
+    folders += [Path(each) for each in os.environ.get("LD_LIBRARY_PATH", "").split(":") if each]
+    for library in (
+        path.resolve() for folder in folders for path in sorted(folder.glob("libnvJitLink.so.*"))
+    ):
+        # Some layouts name it by its major version alone.
+        return library.name if len(library.suffixes) > 2 else (library.name, library.stat().st_size)
+    raise Unkeyable("the version of its CUDA toolkit cannot be told; set CUDA_HOME")
 
 
 def _own_contents() -> str:
@@ -57,7 +50,7 @@ def _own_contents() -> str:
 
 @functools.cache
 def _tools(compiler: str) -> str:
-    versions = [_versions().get(name) for name in (*_COMPILERS[compiler], "numpy")]
+    versions = [installed().get(name) for name in (*_COMPILERS[compiler], "numpy")]
     if not versions[0]:
         raise Unkeyable(f"{compiler} states no version")
     gpu = current_gpu()

@@ -6,10 +6,10 @@ import math
 import warnings
 from typing import Any
 
+from .._core.launch import Launch, one_shape
 from .._core.program import Origin, Program
 from .._core.rows.fits import WrongShape
 from .._core.rows.kernel import RowKernel, RowStep
-from .._core.steps import Launch, one_shape
 from .._core.values import Misuse, Value
 from .._descriptors import RowGroup, shape_assembly, shape_of, this_row, trap_unless
 from .._errors import KernelWarning

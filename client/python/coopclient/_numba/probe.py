@@ -11,8 +11,8 @@ from dataclasses import replace
 from typing import Any
 
 from .._core.inference import check_reload
+from .._core.launch import Launch
 from .._core.rows.fits import WrongShape
-from .._core.steps import Launch
 from .._core.thread_data import Allocate
 from .._core.values import Dtype, Items, Memory, Misuse, Row, Value, expanded
 from . import inference

@@ -17,6 +17,7 @@ from .. import _client
 from .._artifact import Artifact
 from .._errors import Error, KernelWarning, UnavailableError
 from .._launch.code import Code, Form
+from .._versions import is_tested
 from .fingerprint import Fingerprint, Unkeyable
 from .naming import name_of
 from .specialisation import Needed
@@ -35,6 +36,8 @@ def _warn(definition: Definition, reason: object) -> None:
 
 
 def claim(definition: Definition, name: str) -> Artifact | _client.Claim:
+    if not is_tested(definition.compiler):
+        raise Unkeyable("its compiler is not tested")
     try:
         return _client.default_client()._claim_kernel(name)
     except UnavailableError as error:
@@ -43,8 +46,8 @@ def claim(definition: Definition, name: str) -> Artifact | _client.Claim:
         )
         raise UnavailableError(message, error.code, error.field, error.log) from None
     except Error as error:
-        # A daemon of an earlier release, or one that cannot tell its callers apart.
-        if error.code in ("not_found", "forbidden"):
+        # It cannot tell its callers apart.
+        if error.code == "forbidden":
             raise Unkeyable(f"the daemon keeps no kernels for this caller ({error.message[:160]})") from None
         raise
 
@@ -87,6 +90,9 @@ def _compile_and_store(
 
 def obtain(definition: Definition, wanted: Wanted, compile_it: Compile) -> Form | Needed:
     """From coopd, or else from `compile_it`, while other processes that want the same wait."""
+    # What a name covers is known only for the tested versions.
+    if not is_tested(definition.compiler):
+        return compile_it()
     try:
         name, fingerprint = name_of(definition, wanted)
         found = claim(definition, name)

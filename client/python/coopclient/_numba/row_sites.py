@@ -7,10 +7,10 @@ from typing import Any
 from .. import _math
 from .._core import functions
 from .._core.code import UserFunction
+from .._core.launch import Launch
 from .._core.rows import plan, recipes, steps
 from .._core.rows.fits import Fit
 from .._core.rows.kernel import Array, RowKernel
-from .._core.steps import Launch
 from .._core.values import Dtype, Misuse, Type
 from .._descriptors import RowGroup, this_row
 from .arithmetic import astype

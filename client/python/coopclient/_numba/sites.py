@@ -9,9 +9,10 @@ from .._core import functions, queries
 from .._core.code import UserFunction
 from .._core.composites import plan_collective
 from .._core.declared import DeclaredCall
+from .._core.launch import Launch
 from .._core.program import Origin
 from .._core.scratch import Reserve
-from .._core.steps import Launch, Step
+from .._core.steps import Step
 from .._core.values import Dtype, Misuse, Value
 from .._declared import Primitive
 from .._descriptors import (

@@ -1,7 +1,8 @@
 """Refuses to store a form that depends on more than its name covers, as far as only a compile can tell."""
 
+import collections
 import weakref
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from .backend import Backend
 from .compiling import Compiled
 from .fingerprint import Fingerprint, Unkeyable, in_library
 from .specialisation import Needed
+
+_GONE = object()
 
 # Numba keeps a device function as it first compiled it, whatever its globals become.
 _first_digests: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
@@ -34,6 +37,7 @@ def _has_present_values(backend: Backend, helper: Any) -> bool:
     """For one that was compiled before any cached kernel met it."""
     function, ir = helper.py_func, backend.ir
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    names = collections.ChainMap(function.__globals__, function.__builtins__)
     for annotation in map(backend.annotation, helper.overloads.values()):
         if annotation is None:
             return False
@@ -41,7 +45,7 @@ def _has_present_values(backend: Backend, helper: Any) -> bool:
             each.value for block in annotation.blocks.values() for each in block.find_insts(ir.Assign)
         ):
             if isinstance(node, ir.Global) and node.name in function.__code__.co_names:
-                now = function.__globals__.get(node.name, node.value)
+                now = names.get(node.name, _GONE)
             elif isinstance(node, ir.FreeVar) and node.name in cells:
                 now = cells[node.name].cell_contents
             else:
@@ -75,14 +79,17 @@ def _refuse_overloads(backend: Backend, fingerprint: Fingerprint) -> None:
         key = type(template).key
         if any(key is function for function in fingerprint.functions):
             raise Unkeyable(f"{key.__name__} is overloaded")
-        maker = getattr(template, "_overload_func", None) or getattr(
-            template, "_definition_func", type(template)
-        )
+        # By all that its class holds, since the names under which Numba keeps the code are private.
+        held = [getattr(each, "__func__", each) for each in vars(type(template)).values()]
+        makers = [type(template), *(each for each in held if isinstance(each, FunctionType))]
         # Numba makes some of its own at run time, and those name no module of its.
-        if not in_library(maker.__module__) and maker.__module__ not in (None, "abc"):
-            name = getattr(template, "_attr", None) or getattr(key, "__name__", "")
-            if name in fingerprint.names or getattr(key, "__module__", "") == "_operator":
-                raise Unkeyable(f"{name} is overloaded")
+        if all(in_library(each.__module__) or each.__module__ in (None, "abc") for each in makers):
+            continue
+        names = [getattr(key, "__name__", ""), *(each for each in held if isinstance(each, str))]
+        if getattr(key, "__module__", "") == "_operator":
+            raise Unkeyable(f"{names[0]} is overloaded")
+        for name in filter(fingerprint.names.__contains__, names):
+            raise Unkeyable(f"{name} is overloaded")
 
 
 def check(backend: Backend, fingerprint: Fingerprint, made: Compiled | Needed) -> None:

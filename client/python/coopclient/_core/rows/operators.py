@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from .. import spellings
-from ..calls import Invocation, check_single
+from ..calls import Invocation, Use, check_single
 from ..code import Code, Pointer, UserFunction
 from ..folds import widened
-from ..steps import Use
 from ..values import Dtype, Misuse, Row, Value, tuple_of
 from .fits import LONGEST_ROW
 from .kernel import RowStep, of_length

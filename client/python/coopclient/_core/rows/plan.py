@@ -8,8 +8,9 @@ from ..._descriptors import RowGroup
 from .. import arithmetic, spellings
 from ..code import UserFunction
 from ..functions import Collective
+from ..launch import Launch
 from ..mapping import Mapper, Returns
-from ..steps import Launch, Step
+from ..steps import Step
 from ..values import FLOAT4, Dtype, Items, Memory, Misuse, Row, Value
 from . import recipes, steps, stores, sums, topk
 from .fits import WrongShape

@@ -5,9 +5,10 @@ from typing import Any
 
 from ..calls import Invocation
 from ..code import Code, Integer
+from ..launch import Launch
 from ..operations import conversion
 from ..promotion import OF_FLOATS, as_loaded, computed_in
-from ..steps import EVERYONE, Launch
+from ..steps import EVERYONE
 from ..values import INT32, INT64, Dtype, Misuse, Row, Value
 from .fits import WrongShape
 from .kernel import Array, RowKernel, RowStep, of_length

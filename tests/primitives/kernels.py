@@ -21,7 +21,7 @@ template <int Size, int Align> struct alignas(Align) Bytes { unsigned char bytes
 def size_of(dtype):
     if isinstance(dtype, dict):
         return dtype["size"]
-    return 1 if dtype == "bool" else int(re.search(r"\d+", dtype)[0]) // 8
+    return 1 if dtype == "bool" else -(-int(re.search(r"\d+", dtype)[0]) // 8)
 
 
 def align_of(dtype):
@@ -53,7 +53,7 @@ def statements(primitive, abi="c"):
 
 
 def kernel(name, primitive, abi="c"):
-    x, y, z = primitive["request"]["block_dim"]
+    x, y, z = primitive["request"].get("block_dim", (1, 1, 1))  # `elementwise` serves any block
     earlier_blocks = f" + blockIdx.x * {x * y * z}" * (primitive["request"]["group"] == "cluster")
     signature, before, call, after = statements(primitive, abi)
     return "\n".join(

@@ -48,7 +48,7 @@ class Registers(dict):
         self.kernel, self.junk = kernel, junk * 0x0101010101010101
 
     def __missing__(self, operand):
-        require(self.kernel.declares(operand), f"the operand {operand} is not known")
+        require(operand in self.kernel.registers, f"the operand {operand} is not known")
         return self.junk
 
 

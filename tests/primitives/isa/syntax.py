@@ -3,7 +3,7 @@
 import functools
 import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 NAME = r"[%\w$.]+"
 VARIABLE = re.compile(
@@ -53,28 +53,54 @@ def variables_of(ptx):
     ]
 
 
-def statements_of(body):
-    """A branch's operand becomes a statement's number. Each copy of inline assembly has labels of its own."""
-    statements, branches, scopes = [], [], [{}]
+def declared_by(text):
+    """The names that a `.reg` gives, in which %r<3> stands for %r0, %r1 and %r2."""
+    for name, count in re.findall(rf"({NAME})(?:<(\d+)>)?", re.sub(r"\s*\.reg\s*\.\w+", "", text)):
+        yield from (f"{name}{number}" for number in range(int(count))) if count else [name]
+
+
+@dataclass
+class Scope:
+    """What braces enclose, as round each copy of inline assembly. Its names hide those outside."""
+
+    renamed: dict  # the registers of inner scopes, each with a prime for every level
+    labels: dict = field(default_factory=dict)
+
+    def resolve(self, text):
+        return re.sub(NAME, lambda name: self.renamed.get(name[0], name[0]), text) if self.renamed else text
+
+
+def statement_of(text):
+    negation, guard, opcode, rest = re.match(r"\s*(?:@(!?)(\S+)\s+)?(\S+)(.*)", text, re.DOTALL).groups()
+    operands = [sys.intern(each) for each in re.findall(r"\{[^}]*\}|\[[^]]*\]|[^,\s]+", rest)]
+    return Statement(guard and sys.intern(guard), bool(negation), opcode, operands)
+
+
+def read_body(body):
+    """Its statements, in which a branch's operand is a statement's number, and the names of its registers."""
+    statements, registers, branches, scopes = [], set(), [], [Scope({})]
     for text in body.split(";"):
         while scopes and (match := re.match(r"\s*(?:([{}])|([\w$]+):(?!:))", text)):
             if match[2]:
-                scopes[-1][match[2]] = len(statements)
+                scopes[-1].labels[match[2]] = len(statements)
             else:
-                scopes = [*scopes, {}] if match[1] == "{" else scopes[:-1]
+                scopes = [*scopes, Scope(dict(scopes[-1].renamed))] if match[1] == "{" else scopes[:-1]
             text = text[match.end() :]
         if not scopes:
             break
-        if re.match(r"\s*(\.(reg|local|shared|param|pragma)\b|$)", text):
-            continue
-        negation, guard, opcode, rest = re.match(r"\s*(?:@(!?)(\S+)\s+)?(\S+)(.*)", text, re.DOTALL).groups()
-        operands = [sys.intern(each) for each in re.findall(r"\{[^}]*\}|\[[^]]*\]|[^,\s]+", rest)]
-        statements.append(Statement(guard and sys.intern(guard), bool(negation), opcode, operands))
-        if opcode in ("bra", "bra.uni"):
-            branches.append((operands, scopes))
+        if re.match(r"\s*\.reg\b", text):
+            names = {name: name + "'" * (len(scopes) - 1) for name in declared_by(text)}
+            registers.update(names.values())
+            scopes[-1].renamed |= names if len(scopes) > 1 else {}
+        elif not re.match(r"\s*(\.(local|shared|param|pragma)\b|$)", text):
+            statements.append(statement_of(scopes[-1].resolve(text)))
+            if statements[-1].opcode in ("bra", "bra.uni"):
+                branches.append((statements[-1].operands, scopes))
     for operands, around in branches:
-        operands[0] = next(labels[operands[0]] for labels in reversed(around) if operands[0] in labels)
-    return statements
+        operands[0] = next(
+            each.labels[operands[0]] for each in reversed(around) if operands[0] in each.labels
+        )
+    return statements, registers
 
 
 class Kernel:
@@ -82,11 +108,6 @@ class Kernel:
         entry = re.search(rf"\.entry {name}\((.*?)\).*?\n\{{(.*?)(?:\.entry |\Z)", ptx, re.DOTALL)
         body = re.sub(r"//.*|\.loc\s.*", "", entry[2])
         self.parameters = re.findall(rf"{name}_param_\d+", entry[1])
-        self.statements = statements_of(body)
+        self.statements, self.registers = read_body(body)
         self.literals = {sys.intern(literal): bits_of(literal) for literal in set(NUMBER.findall(body))}
         self.variables = [each for each in variables_of(ptx) if each.name in body]
-        declarations = " ".join(re.findall(r"\.reg\s*\.\w+([^;]*)", body))
-        self.registers = set(re.findall(NAME, re.sub(r"<\d+>", "<>", declarations)))
-
-    def declares(self, register):
-        return register in self.registers or register.rstrip("0123456789") in self.registers

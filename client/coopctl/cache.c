@@ -23,9 +23,9 @@ static CoopError *ask_local_daemon(Session *session, char **directory)
     if (!local)
         return error;
 
-    Session probe = {.arguments.options[OPTION_TIMEOUT] = session->arguments.options[OPTION_TIMEOUT]};
+    Session separate = {.arguments.options[OPTION_TIMEOUT] = session->arguments.options[OPTION_TIMEOUT]};
     AUTO_JSON cJSON *info = NULL;
-    AUTO_ERROR CoopError *failure = session_info_of(probe, local->name, &info);
+    AUTO_ERROR CoopError *failure = session_info_of(separate, local->name, &info);
     /* The default directory stands in only for the private daemon's. */
     if (failure)
         return failure->status == COOP_ERROR_UNREACHABLE && local->automatic ? NULL : TAKE(failure);

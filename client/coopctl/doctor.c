@@ -80,10 +80,10 @@ static void check_endpoints(Doctor *doctor)
     bool refused = false;
     for (size_t i = 0; i < endpoints->count; i++) {
         const Endpoint *endpoint = &endpoints->items[i];
-        Session probe = {.arguments = session->arguments, .starts_daemon = true};
+        Session separate = {.arguments = session->arguments, .starts_daemon = true};
         AUTO_JSON cJSON *info = NULL;
         AUTO_ERROR CoopError *error =
-            session_info_of(probe, endpoint->automatic ? "auto" : endpoint->name, &info);
+            session_info_of(separate, endpoint->automatic ? "auto" : endpoint->name, &info);
         if (error) {
             bool last_hope =
                 !doctor->info && (i + 1 == endpoints->count || error->status == COOP_ERROR_DENIED);

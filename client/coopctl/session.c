@@ -39,15 +39,15 @@ CoopError *session_get(Session *session, const char *path, cJSON **json)
                : error_new(COOP_ERROR_PROTOCOL, "bad_reply", "the reply to %s is %s", path, problem.detail);
 }
 
-CoopError *session_info_of(Session probe, const char *endpoint, cJSON **info)
+CoopError *session_info_of(Session separate, const char *endpoint, cJSON **info)
 {
     AUTO_BYTES CoopBytes list = {0};
     coop_list_append(&list, endpoint);
     if (list.failed)
         return error_memory();
-    probe.arguments.options[OPTION_ENDPOINT] = list.data;
-    CoopError *error = session_get(&probe, "/v1/info", info);
-    coop_client_close(probe.client);
+    separate.arguments.options[OPTION_ENDPOINT] = list.data;
+    CoopError *error = session_get(&separate, "/v1/info", info);
+    coop_client_close(separate.client);
     return error;
 }
 

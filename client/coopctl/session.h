@@ -17,7 +17,7 @@ CoopError *session_connect(Session *session);
 /* The JSON of a route such as "/v1/info". */
 CoopError *session_get(Session *session, const char *path, cJSON **json);
 /* The /v1/info of one endpoint, through a session that has not connected. */
-CoopError *session_info_of(Session probe, const char *endpoint, cJSON **info);
+CoopError *session_info_of(Session separate, const char *endpoint, cJSON **info);
 
 /* Prints `json` as the report. NULL means that memory ran out while it was built. */
 CoopError *session_print_json(Session *session, const cJSON *json);

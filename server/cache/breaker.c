@@ -10,10 +10,11 @@ static void set_tripped(Breaker *breaker, bool tripped)
     breaker->metrics->available = !tripped;
 }
 
-void breaker_init(Breaker *breaker, uv_loop_t *loop, const char *name, bool (*probe)(Breaker *breaker),
+void breaker_init(Breaker *breaker, uv_loop_t *loop, const char *name, bool (*start_trial)(Breaker *breaker),
                   TierMetrics *metrics)
 {
-    *breaker = (Breaker){.backoff_ms = FIRST_BACKOFF_MS, .name = name, .probe = probe, .metrics = metrics};
+    *breaker = (Breaker){
+        .backoff_ms = FIRST_BACKOFF_MS, .name = name, .start_trial = start_trial, .metrics = metrics};
     uv_timer_init(loop, &breaker->timer);
     set_tripped(breaker, false);
 }
@@ -21,11 +22,11 @@ void breaker_init(Breaker *breaker, uv_loop_t *loop, const char *name, bool (*pr
 static void on_timer(uv_timer_t *timer)
 {
     Breaker *breaker = CONTAINER_OF(timer, Breaker, timer);
-    if (!breaker->probe(breaker))
-        breaker_probed(breaker, false);
+    if (!breaker->start_trial(breaker))
+        breaker_tried(breaker, false);
 }
 
-static void probe_later(Breaker *breaker)
+static void try_later(Breaker *breaker)
 {
     uv_timer_start(&breaker->timer, on_timer, breaker->backoff_ms, 0);
     uint64_t doubled = 2 * breaker->backoff_ms;
@@ -38,14 +39,14 @@ bool breaker_trip(Breaker *breaker, const char *what)
         return false;
     log_warning("the %s tier %s, and is skipped until it recovers", breaker->name, what);
     set_tripped(breaker, true);
-    probe_later(breaker);
+    try_later(breaker);
     return true;
 }
 
-void breaker_probed(Breaker *breaker, bool healthy)
+void breaker_tried(Breaker *breaker, bool healthy)
 {
     if (!healthy) {
-        probe_later(breaker);
+        try_later(breaker);
         return;
     }
     log_info("the %s tier has recovered", breaker->name);

@@ -37,10 +37,10 @@ static void trip(Runner *runner, const char *what)
         uv_timer_start(&runner->deadline_timer, on_deadline_timer, 0, runner->tier->deadline_ms / 8 + 1);
 }
 
-static void conclude_probe(Runner *runner, const TierCall *call)
+static void conclude_trial(Runner *runner, const TierCall *call)
 {
     bool prompt = task_clock_ms() - call->submitted_ms <= runner->tier->deadline_ms;
-    breaker_probed(&runner->breaker, prompt && !(runner->remote && call->outcome == TIER_FAULT));
+    breaker_tried(&runner->breaker, prompt && !(runner->remote && call->outcome == TIER_FAULT));
 }
 
 static void conclude_get(Runner *runner, const TierCall *call)
@@ -75,8 +75,8 @@ static void on_done(Task *task)
     runner->queued_chores -= !tier_call_reads(call);
     if (call->verb == VERB_PUT)
         conclude_put(runner, call);
-    else if (call->verb == VERB_PROBE)
-        conclude_probe(runner, call);
+    else if (call->verb == VERB_TRIAL)
+        conclude_trial(runner, call);
     else if (call->verb == VERB_GET && task->started_ms)
         conclude_get(runner, call);
 
@@ -145,10 +145,10 @@ static TierCall *submit(Runner *runner, TierCall *wanted)
     return call;
 }
 
-static bool probe(Breaker *breaker)
+static bool start_trial(Breaker *breaker)
 {
     Runner *runner = CONTAINER_OF(breaker, Runner, breaker);
-    return submit(runner, &(TierCall){.verb = VERB_PROBE, .query.has_key = true}) != NULL;
+    return submit(runner, &(TierCall){.verb = VERB_TRIAL, .query.has_key = true}) != NULL;
 }
 
 const Tier *runner_tier(const Runner *runner)
@@ -246,7 +246,7 @@ Runner *runner_new(uv_loop_t *loop, Tier *tier, bool remote, TierMetrics *metric
     metrics->present = true;
     TAILQ_INIT(&runner->awaited);
     uv_timer_init(loop, &runner->deadline_timer);
-    breaker_init(&runner->breaker, loop, tier->name, probe, metrics);
+    breaker_init(&runner->breaker, loop, tier->name, start_trial, metrics);
     runner->reads = task_queue_new(loop, READ_THREADS);
     runner->writes = task_queue_new(loop, WRITE_THREADS);
     if (runner->reads && runner->writes)

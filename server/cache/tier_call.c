@@ -2,7 +2,7 @@
 
 bool tier_call_reads(const TierCall *call)
 {
-    return call->verb == VERB_GET || call->verb == VERB_PROBE || call->verb == VERB_LEASE;
+    return call->verb == VERB_GET || call->verb == VERB_TRIAL || call->verb == VERB_LEASE;
 }
 
 static void run(Task *task)

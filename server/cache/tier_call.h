@@ -4,7 +4,7 @@
 #include "server/cache/tier.h"
 #include "server/task_queue.h"
 
-typedef enum Verb { VERB_GET, VERB_PROBE, VERB_LEASE, VERB_PUT, VERB_TOUCH, VERB_RELOAD } Verb;
+typedef enum Verb { VERB_GET, VERB_TRIAL, VERB_LEASE, VERB_PUT, VERB_TOUCH, VERB_RELOAD } Verb;
 
 /* Called once, from the loop. For a hit, `record` is lent; it is NULL otherwise, and after a put. */
 typedef void (*TierDone)(void *context, TierOutcome outcome, CoopRecord *record);

@@ -126,8 +126,8 @@ static const char *clear_path(const struct sockaddr_un *address)
         return NULL;
     if (!S_ISSOCK(status.st_mode))
         return "a file that is not a socket is in the way";
-    AUTO_CLOSE int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (connect(probe, (const struct sockaddr *)address, sizeof *address) == 0 || errno != ECONNREFUSED)
+    AUTO_CLOSE int visitor = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (connect(visitor, (const struct sockaddr *)address, sizeof *address) == 0 || errno != ECONNREFUSED)
         return "another program is listening there";
     unlink(address->sun_path);
     return NULL;

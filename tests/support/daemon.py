@@ -35,9 +35,9 @@ def wait_until(condition, what, seconds=120):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        return holder.getsockname()[1]
 
 
 def clean_environment(**extra):
@@ -133,14 +133,14 @@ class Daemon:
 
     def _listening(self):
         assert self.process.poll() is None, f"coopd exited with {self.process.returncode}:\n{self.log}"
-        with socket.socket(socket.AF_UNIX) as probe:
-            if probe.connect_ex(str(self.socket)) != 0:
+        with socket.socket(socket.AF_UNIX) as visitor:
+            if visitor.connect_ex(str(self.socket)) != 0:
                 return False
             # It listens before it has read its files. It closes this connection only once its loop runs.
-            probe.settimeout(120)
+            visitor.settimeout(120)
             try:
-                probe.shutdown(socket.SHUT_WR)
-                return probe.recv(1) == b""
+                visitor.shutdown(socket.SHUT_WR)
+                return visitor.recv(1) == b""
             except ConnectionError:
                 return False
 

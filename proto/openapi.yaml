@@ -539,7 +539,7 @@ components:
 
     Catalogue:
       type: object
-      required: [primitives]
+      required: [primitives, row_primitives]
       properties:
         primitives: &families
           type: array
@@ -579,7 +579,7 @@ components:
     Info:
       type: object
       required: [version, pid, uptime_seconds, ready, workers, toolchains, toolkit_help, gpus, driver, sandbox, tiers,
-                 profiles, limits]
+                 profiles, limits, answers]
       properties:
         version: {type: string}
         pid: {type: integer}

@@ -169,7 +169,7 @@ CoopError *command_primitives(Session *session)
     if (session->json)
         return session_print_json(session, catalogue);
     list_ops(session->report, on_tiles);
-    fputs(on_rows ? "\nOn a row\n" : "", session->report);
+    fputs("\nOn a row\n", session->report);
     list_ops(session->report, on_rows);
     fputs("\n`coopctl primitives OP` gives an op's options and parameters.\n", session->report);
     return NULL;

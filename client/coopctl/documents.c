@@ -38,6 +38,14 @@ static size_t find_end(const char *text, size_t at, size_t size)
     return size;
 }
 
+/* Not strcspn, since a crash can leave NULs in a line. */
+static size_t find_line_end(const char *text, size_t at, size_t size)
+{
+    while (at < size && text[at] != '\n' && text[at] != '\r')
+        at++;
+    return at;
+}
+
 cJSON *documents_next(Documents *documents, CoopProblem *problem)
 {
     char *text = documents->text;
@@ -46,10 +54,16 @@ cJSON *documents_next(Documents *documents, CoopProblem *problem)
         return NULL;
     for (; documents->counted < start; documents->counted++)
         documents->line += text[documents->counted] == '\n';
-    size_t end = documents->offset = find_end(text, start, documents->size);
+    if (start >= documents->limit)
+        documents->limit = documents->by_line ? find_line_end(text, start, documents->size) : documents->size;
+    size_t end = documents->offset = find_end(text, start, documents->limit);
     cJSON *json = coop_json_parse(text + start, end - start, problem);
     if (json || problem->code != COOP_CODE_INVALID_JSON)
         return json;
+    if (documents->by_line) {
+        documents->offset = documents->limit;
+        return NULL;
+    }
 
     /* Once more, with blanks in front, for the true position. */
     for (size_t i = 0; i < start; i++)

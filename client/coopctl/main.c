@@ -36,7 +36,9 @@ typedef struct Command {
     "as\n"                                                                                                   \
     "  {\"arch\": \"sm_90\", \"sweep\": {\"dtype\": [\"int32\", \"float32\"], \"block_dim\": [128, 256]},\n" \
     "   \"requests\": [{\"op\": \"sum\"}, {\"op\": \"exclusive_sum\"}]}\n"                                   \
-    "A field given as a flag replaces the request list's, and sweeps if it is a list: --arch sm_80,sm_90\n"
+    "A field given as a flag replaces the request list's, and sweeps if it is a list: --arch sm_80,sm_90\n"  \
+    "In a file named *.jsonl each line is read by itself, and one that is not JSON is passed over with a "   \
+    "warning.\n"
 
 static const Command commands[] = {
     {"compile", "[FILE|-] [--FIELD VALUE]...", 0, 1, REQUEST, STARTS_DAEMON | WRITES_CODE, command_compile,

@@ -2,7 +2,6 @@
 
 #include "client/coopctl/compose.h"
 #include "client/coopctl/documents.h"
-#include "client/coopctl/torn_lines.h"
 #include "client/lib/request.h"
 #include "client/lib/settings.h"
 #include "proto/fields.h"
@@ -10,7 +9,7 @@
 #include <search.h>
 #include <string.h>
 
-enum { MOST_MEMBERS = 64 };
+enum { MOST_MEMBERS = 64, MOST_BAD_LINES_SHOWN = 20 };
 
 /* One field's value, and those of the enclosing sweeps and groups. Inner ones hide outer ones. */
 typedef struct Binding {
@@ -27,7 +26,7 @@ typedef struct Reader {
     void *seen;        /* a tsearch tree of the entries' JSON */
     size_t produced;   /* requests and their bytes, repeats included, so that the limits bound time too */
     size_t produced_bytes;
-    size_t torn_lines;
+    size_t bad_lines;
     CoopBytes *warnings;
 } Reader;
 
@@ -166,13 +165,19 @@ static CoopError *expand(Reader *reader, const cJSON *entry, const Binding *oute
     return error;
 }
 
-static void warn_of_torn_line(void *context, size_t line)
+static bool is_named_json_lines(const char *path)
 {
-    enum { MOST_SHOWN = 20 };
-    Reader *reader = context;
-    if (reader->torn_lines++ < MOST_SHOWN)
-        coop_bytes_printf(reader->warnings, "%s:%zu: passed over a request that was cut short\n",
-                          reader->path, line);
+    const char *ending = strrchr(path, '.');
+    return ending && strcasecmp(ending, ".jsonl") == 0;
+}
+
+static void warn_of_bad_line(Reader *reader, const CoopProblem *problem)
+{
+    /* The detail begins with a position, which does not count from the start of the file. */
+    const char *reason = strchrnul(problem->detail, ':');
+    if (reader->bad_lines++ < MOST_BAD_LINES_SHOWN)
+        coop_bytes_printf(reader->warnings, "%s:%zu: passed over a line that is not JSON%s\n", reader->path,
+                          reader->line, reason);
 }
 
 static CoopError *read_file(Reader *reader, const char *path)
@@ -180,16 +185,18 @@ static CoopError *read_file(Reader *reader, const char *path)
     AUTO_BYTES CoopBytes text = {0};
     CoopError *error = read_input(path, REQUEST_LIST_MAX_FILE, &text);
     reader->path = strcmp(path, "-") == 0 ? "standard input" : path;
-    if (!error && text.size)
-        torn_lines_blank(text.data, warn_of_torn_line, reader);
-    Documents documents = {.text = text.data, .size = text.size};
+    Documents documents = {.text = text.data, .size = text.size, .by_line = is_named_json_lines(path)};
     CoopProblem problem = {0};
     while (!error) {
+        problem.code = COOP_CODE_NONE;
         AUTO_JSON cJSON *json = documents_next(&documents, &problem);
         reader->line = documents.line + 1;
-        if (!json)
+        if (json)
+            error = expand(reader, json, NULL);
+        else if (documents.by_line && problem.code == COOP_CODE_INVALID_JSON)
+            warn_of_bad_line(reader, &problem);
+        else
             break;
-        error = expand(reader, json, NULL);
     }
     if (problem.code == COOP_CODE_NONE || problem.code == COOP_CODE_OUT_OF_MEMORY)
         return problem.code ? error_memory() : error;
@@ -224,7 +231,12 @@ CoopError *request_list_read(const Arguments *arguments, size_t first_word, Requ
     for (size_t i = first_word; i < arguments->word_count && !error; i++)
         error = read_file(&reader, arguments->words[i]);
     tdestroy(reader.seen, keep);
-    *list = (RequestList){(Entry *)reader.entries.data, reader.entries.size / sizeof(Entry)};
+    if (reader.bad_lines > MOST_BAD_LINES_SHOWN)
+        coop_bytes_printf(warnings, "passed over %zu lines in all\n", reader.bad_lines);
+    *list =
+        (RequestList){(Entry *)reader.entries.data, reader.entries.size / sizeof(Entry), reader.bad_lines};
+    if (!error && warnings->failed)
+        return error_memory();
     if (!error && list->count == 0)
         return error_new(COOP_ERROR_REQUEST, "invalid_catalogue", "%s holds no request", reader.path);
     return error;

@@ -4,7 +4,11 @@
  *   entry     = [entry, ...]  |  {fields, "sweep": {field: [value, ...], ...}, "requests": entry}
  *
  * "sweep" and "requests" are optional. A sweep repeats its object for every combination of values. An object
- * with "requests" is a group, whose fields are defaults for what it holds; one without is a request. */
+ * with "requests" is a group, whose fields are defaults for what it holds; one without is a request.
+ *
+ * In a file whose name ends in .jsonl each entry is on one line, and a line that is not JSON is passed over
+ * with a warning: many processes append to a trace, and a full disk cuts lines short. In any other file, such
+ * a fault is an error. */
 #pragma once
 
 #include "client/coopctl/session.h"
@@ -26,6 +30,7 @@ typedef struct Entry {
 typedef struct RequestList {
     Entry *entries; /* distinct */
     size_t count;
+    size_t bad_lines; /* that were passed over */
 } RequestList;
 
 #define AUTO_REQUEST_LIST AUTO(request_list_clear)

@@ -186,6 +186,7 @@ static CoopError *summarize(Batch *batch)
         coop_json_number(json, json->root, "seconds", seconds);
         for (size_t i = 0; i < COUNT_OF(tallies); i++)
             coop_json_number(json, json->root, tallies[i].name, (double)tallies[i].count);
+        coop_json_number(json, json->root, "bad_lines", (double)batch->list->bad_lines);
         cJSON *warnings = coop_json_array(json, json->root, "warnings");
         for (char *rest = batch->warnings->data, *line; (line = strsep(&rest, "\n")) && rest;)
             coop_json_string(json, warnings, NULL, line);
@@ -199,6 +200,8 @@ static CoopError *summarize(Batch *batch)
     for (size_t i = 0; i < COUNT_OF(tallies); i++)
         if (tallies[i].count)
             fprintf(session->report, ", %zu %s", tallies[i].count, tallies[i].name);
+    if (batch->list->bad_lines)
+        fprintf(session->report, "; %s passed over", phrase_count(batch->list->bad_lines, "bad line").text);
     fputc('\n', session->report);
     return NULL;
 }
@@ -211,7 +214,7 @@ static CoopError *run_list(Session *session, const char *pack)
     CoopError *error = request_list_read(&session->arguments, pack ? 1 : 0, &list, &warnings);
     for (size_t i = 0; !error && options[OPTION_DRY_RUN] && i < list.count; i++)
         fprintf(session->report, "%s\n", list.entries[i].json);
-    if (options[OPTION_DRY_RUN])
+    if (error || options[OPTION_DRY_RUN])
         print_warnings(&warnings);
     size_t jobs = 0;
     AUTO_JSON cJSON *info = NULL;

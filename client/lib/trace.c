@@ -77,7 +77,7 @@ void trace_close(Trace *trace)
     tdestroy(TAKE(trace->seen), free);
 }
 
-/* With a newline in front too, for when it follows a torn line. */
+/* With a newline in front too, for when it follows a line that was cut short. */
 static char *make_line(const CoopRequest *request, const char *arch)
 {
     AUTO_REQUEST CoopRequest *copy = request_adopt(cJSON_Duplicate(request->root, true));

@@ -120,26 +120,56 @@ def compact(request):
     return json.dumps(request, separators=(",", ":"))
 
 
-@pytest.mark.parametrize("joint", ["", "\n"])
-def test_the_whole_lines_of_a_torn_trace_are_used(user, joint):
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_line_that_is_cut_anywhere_costs_no_other_line(user, ending):
     awkward = compact(SUM | {"dtype": {"size": 8}, "inputs": [{"text": '}{"\\'}], "options": {}})
     whole = [SUM | {"block_dim": cut, "inputs": [{"text": '"{\\'}]} for cut in range(1, len(awkward))]
-    trace = "".join(awkward[:cut] + joint + compact(each) + "\n" for cut, each in enumerate(whole, 1))
+    trace = "".join(awkward[:cut] + ending + compact(each) + ending for cut, each in enumerate(whole, 1))
     done = user.run("warm", "--dry-run", user.write("t.jsonl", trace + awkward[:30]))
-    assert [json.loads(line) for line in done.out.splitlines()] == whole
-    assert done.returncode == 0 and "t.jsonl:1: passed over" in done.err
+    assert done.returncode == 0 and [json.loads(line) for line in done.out.splitlines()] == whole
+    assert "t.jsonl:3: passed over" in done.err and f"passed over {len(whole) + 1} lines in all" in done.err
 
 
-def test_a_line_that_a_person_left_open_is_still_refused(user):
-    assert "line 3" in user.refused(2, "warm", "--dry-run", user.write("c.json", LINES + LINES[:20]))
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        (b'{"op": "sum",}', "remove the comma"),
+        (b'{"op": "sum"', "ends inside a string or brackets"),
+        (b'{"op":"su' + compact(SUM).encode(), "ends inside a string or brackets"),
+        (b"\0" * 40 + compact(SUM).encode(), "a NUL byte"),
+        (b'{"op":"\xc3', "not UTF-8"),
+    ],
+    ids=["typo", "open", "joined", "zeros", "half a character"],
+)
+def test_a_bad_line_is_a_warning_in_jsonl_and_an_error_elsewhere(user, line, reason):
+    content = LINES.encode().replace(b"\n", b"\n" + line + b"\n", 1)
+    done = user.run("warm", "--dry-run", user.write("c.JSONL", content))
+    assert done.returncode == 0 and [json.loads(each) for each in done.out.splitlines()] == PAIR
+    (warning,) = done.err.splitlines()
+    assert "c.JSONL:2: passed over a line that is not JSON: " in warning and reason in warning
+    assert "not JSON at line" in user.refused(2, "warm", "--dry-run", user.write("c.json", content))
+    assert "not JSON at line" in user.refused(2, "warm", "--dry-run", "-", stdin=content)
 
 
-def test_a_trace_begins_a_new_line_after_a_torn_one(served):
+def test_jsonl_may_have_comments_and_marks(user):
+    done = user.run(
+        "warm", "--dry-run", user.write("c.jsonl", "\ufeff# {\n" + LINES.replace("\n", " // [\n\n"))
+    )
+    assert ([json.loads(line) for line in done.out.splitlines()], done.err) == (PAIR, "")
+
+
+def test_jsonl_with_only_bad_lines_is_refused_with_the_reasons(user):
+    complaint = user.refused(2, "warm", user.write("c.jsonl", LINES.encode("utf-16")))
+    assert "save it as UTF-8" in complaint and "holds no request" in complaint
+
+
+def test_a_trace_begins_a_new_line_after_one_that_was_cut_short(served):
     trace = served.write("t.jsonl", compact(LOAD)[:25])
     served.text("compile", served.write("sum.json", SUM), COOP_TRACE=trace)
     assert json.loads(trace.read_text().splitlines()[1]) == SUM
     report = served.json("warm", trace)
-    assert report["requests"] == 1 and "t.jsonl:1" in report["warnings"][0]
+    assert report["requests"] == report["bad_lines"] == 1 and "t.jsonl:1" in report["warnings"][0]
+    assert "; 1 bad line passed over" in served.text("warm", trace)
 
 
 @pytest.mark.parametrize(

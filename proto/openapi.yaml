@@ -168,11 +168,13 @@ paths:
   /metrics:
     get:
       summary: Prometheus metrics
+      security: [{}, {bearer: []}, {metrics: []}]
       responses: {"200": *text, default: *problem}
 
 components:
   securitySchemes:
-    bearer: {type: http, scheme: bearer, description: Needed on TCP if the daemon has --token-file.}
+    bearer: {type: http, scheme: bearer, description: A line of --token-file. Needed on TCP if the daemon has any tokens.}
+    metrics: {type: http, scheme: bearer, description: A line of --metrics-token-file. Other routes answer it with 403.}
 
   responses:
     Done:
@@ -576,12 +578,17 @@ components:
               example: {$ref: "#/components/schemas/Request"}
         row_primitives: *families
 
+    Id: {type: string, pattern: "^[0-9a-f]{12}$"}
+
     Info:
       type: object
-      required: [version, pid, uptime_seconds, ready, workers, toolchains, toolkit_help, gpus, driver, sandbox, tiers,
+      required: [version, build, pid, uptime_seconds, ready, workers, toolchains, toolkit_help, gpus, driver, sandbox, tiers,
                  profiles, limits, answers]
       properties:
         version: {type: string}
+        build:
+          description: Daemons of different builds share no keys.
+          $ref: "#/components/schemas/Id"
         pid: {type: integer}
         uptime_seconds: {type: integer}
         ready: {type: boolean}
@@ -590,7 +597,7 @@ components:
           type: array
           items:
             type: object
-            required: [path, nvrtc, nvjitlink, cccl, pch, default, digest, architectures]
+            required: [path, nvrtc, nvjitlink, cccl, pch, default, id, digest, architectures]
             properties:
               path: {type: string}
               nvrtc: {$ref: "#/components/schemas/Version"}
@@ -598,6 +605,9 @@ components:
               cccl: {type: string}
               pch: {type: boolean}
               default: {type: boolean}
+              id:
+                description: Covers NVRTC, nvJitLink and the headers that CUB reads.
+                $ref: "#/components/schemas/Id"
               digest: {$ref: "#/components/schemas/Digest"}
               architectures: {type: array, items: {$ref: "#/components/schemas/Arch"}}
         toolkit_help: {type: [string, "null"], description: What is missing and how to get it.}
@@ -620,6 +630,8 @@ components:
             properties:
               name: {enum: [memory, pack, disk, shared]}
               available: {type: boolean}
+              limit_bytes: {type: integer, description: Of memory and of the disk.}
+              bytes: {type: integer, description: Of their records. The disk's is absent until it has been counted.}
               failed_writes: {type: integer, description: "Records that it refused or that were dropped, since the start."}
         profiles:
           type: array

@@ -109,11 +109,37 @@ static void print_tiers(Page *page, const TierMetrics *tiers)
             sample(page, tiers[tier].available, "{tier=\"%s\"}", source_names[tier]);
 }
 
-char *metrics_print(const Metrics *metrics)
+static void print_identity(Page *page, const Readings *readings)
+{
+    begin(page, "build_info", "gauge", "Daemons of different builds share no keys.");
+    sample(page, 1, "{version=\"" COOP_RELEASE "\",build=\"%s\"}", readings->build);
+    begin(page, "toolkit_info", "gauge", "Each toolkit. Daemons need equal ones to share all keys.");
+    for (unsigned i = 0; i < readings->toolchain_count; i++) {
+        const ToolchainLabels *labels = &readings->toolchains[i];
+        sample(page, 1, "{toolkit=\"%s\",nvrtc=\"%s\",cccl=\"%s\",default=\"%s\"}", labels->id, labels->nvrtc,
+               labels->cccl, i == 0 ? "true" : "false");
+    }
+    single(page, "start_time_seconds", "gauge", readings->start_time,
+           "When the daemon started, in Unix time.");
+}
+
+static void print_sizes(Page *page, const Metrics *metrics, const Readings *readings)
+{
+    single(page, "memory_tier_bytes", "gauge", metrics->memory_bytes, "The size of the records in memory.");
+    single(page, "memory_tier_limit_bytes", "gauge", readings->memory_limit, "The value of --memory-size.");
+    if (readings->has_disk_bytes)
+        single(page, "disk_tier_bytes", "gauge", readings->disk_bytes, "The size of the records on disk.");
+    if (readings->disk_limit)
+        single(page, "disk_tier_limit_bytes", "gauge", readings->disk_limit, "The value of --cache-size.");
+}
+
+char *metrics_print(const Metrics *metrics, const Readings *readings)
 {
     Page page = {0};
+    print_identity(&page, readings);
     print_requests(&page, metrics);
     print_tiers(&page, metrics->tiers);
+    print_sizes(&page, metrics, readings);
     begin(&page, "jobs_total", "counter", "Compiles and links, by outcome.");
     for (int kind = 0; kind < JOB_KIND_COUNT; kind++)
         for (int i = 0; i < OUTCOME_COUNT; i++)
@@ -122,8 +148,9 @@ char *metrics_print(const Metrics *metrics)
     single(&page, "pch_fallbacks_total", "counter", metrics->pch_fallbacks,
            "Compiles that parsed the headers although NVRTC supports a PCH.");
     single(&page, "queue_depth", "gauge", metrics->queue_depth, "Jobs that wait for a worker.");
+    single(&page, "queue_limit", "gauge", readings->queue_limit, "The value of --queue-size.");
+    single(&page, "workers", "gauge", readings->workers, "Jobs that can run at once.");
     single(&page, "jobs_running", "gauge", metrics->jobs_running, "Jobs that have a worker.");
     single(&page, "connections", "gauge", metrics->connections, "Open connections.");
-    single(&page, "memory_tier_bytes", "gauge", metrics->memory_bytes, "The size of the records in memory.");
     return coop_bytes_take(&page.text);
 }

@@ -72,8 +72,24 @@ typedef struct Metrics {
     uint64_t memory_bytes;
 } Metrics;
 
+typedef struct ToolchainLabels {
+    char id[16], nvrtc[16], cccl[16];
+} ToolchainLabels;
+
+/* What is not counted as it happens, but read at each scrape. */
+typedef struct Readings {
+    const char *build;
+    uint64_t start_time;
+    ToolchainLabels toolchains[MAX_TOOLCHAINS]; /* the first is the default */
+    unsigned toolchain_count;
+    uint64_t workers, queue_limit;
+    uint64_t memory_limit, disk_limit;
+    bool has_disk_bytes;
+    uint64_t disk_bytes;
+} Readings;
+
 void metrics_count_request(Metrics *metrics, const char *route, unsigned status);
 void metrics_count_answer(Metrics *metrics, Source source, double seconds);
 
 /* Prometheus text, or NULL without memory. */
-char *metrics_print(const Metrics *metrics);
+char *metrics_print(const Metrics *metrics, const Readings *readings);

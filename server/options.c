@@ -9,6 +9,7 @@
 #include "server/cache/roles.h"
 #include "server/memory_plan.h"
 #include "server/resources.h"
+#include "server/service/ids.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -55,7 +56,9 @@ static const Option table[] = {
     {"shared-expiry", "TIME", KIND_DURATION, AT(cache.shared.expiry_ms), "30d", 0,
      "of records in Valkey or Redis; 0 for never"},
     {"token-file", "FILE", KIND_TEXT, AT(token_file), NULL, 0,
-     "bearer tokens for TCP, one a line; required off loopback"},
+     "bearer tokens for TCP, one a line; off loopback, give these or the next"},
+    {"metrics-token-file", "FILE", KIND_TEXT, AT(metrics_token_file), NULL, 0,
+     "bearer tokens that may only read /metrics"},
     {"tls-cert", "FILE", KIND_TEXT, AT(tls_cert), NULL, 0, "the certificate chain for https, in PEM"},
     {"tls-key", "FILE", KIND_TEXT, AT(tls_key), NULL, 0, "its private key"},
     {"workers", "N", KIND_COUNT, AT(pool.workers), NULL, 1,
@@ -93,7 +96,7 @@ static void print_help(void)
                option->value ? option->value : "", option->help);
         printf(option->preset ? " (default: %s)\n" : "\n", option->preset);
     }
-    puts("  --help\n        show this text\n  --version\n        show the version\n\n"
+    puts("  --help\n        show this text\n  --version\n        show the release and the build's id\n\n"
          "Each option is also an environment variable: --cache-dir is COOPD_CACHE_DIR, and\n"
          "there a list is separated by commas, and \\, is a comma within an item. A SIZE is like\n"
          "256M or 5G, a TIME like 500ms, 30s or 7d.\nSIGTERM drains; SIGHUP reads tokens, keys and "
@@ -288,11 +291,14 @@ OptionsResult options_parse(int count, char **arguments, Options *options, CoopP
     *options = (Options){0};
     Parser parser = {.options = options, .problem = problem};
     for (int i = 1, taken = 0; i < count; i += taken) {
-        bool help = strcmp(arguments[i], "--help") == 0 || strcmp(arguments[i], "-h") == 0;
-        if (help)
+        if (strcmp(arguments[i], "--help") == 0 || strcmp(arguments[i], "-h") == 0) {
             print_help();
-        if (help || (strcmp(arguments[i], "--version") == 0 && puts("coopd " COOP_RELEASE) >= 0))
             return OPTIONS_PRINTED;
+        }
+        if (strcmp(arguments[i], "--version") == 0) {
+            printf("coopd " COOP_RELEASE " (build %s)\n", own_build_id().text);
+            return OPTIONS_PRINTED;
+        }
         if (!(taken = read_argument(&parser, arguments + i)))
             return OPTIONS_BAD;
     }

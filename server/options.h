@@ -15,6 +15,7 @@ typedef struct Options {
     CacheConfig cache;
     PoolConfig pool;
     const char *token_file;
+    const char *metrics_token_file;
     const char *tls_cert;
     const char *tls_key;
     unsigned max_connections;

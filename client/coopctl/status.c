@@ -8,8 +8,8 @@ static void print_toolchains(FILE *out, const cJSON *info)
     const cJSON *toolchains = coop_json_member(info, "toolchains");
     const cJSON *toolchain = NULL;
     cJSON_ArrayForEach (toolchain, toolchains)
-        fprintf(out, "toolkit   %s: NVRTC %s, CCCL %s%s\n", member_text(toolchain, "path"),
-                member_text(toolchain, "nvrtc"), member_text(toolchain, "cccl"),
+        fprintf(out, "toolkit   %s: NVRTC %s, CCCL %s, id %s%s\n", member_text(toolchain, "path"),
+                member_text(toolchain, "nvrtc"), member_text(toolchain, "cccl"), member_text(toolchain, "id"),
                 cJSON_IsTrue(coop_json_member(toolchain, "default")) ? " (default)" : "");
     if (cJSON_GetArraySize(toolchains) == 0)
         fputs("toolkit   none: only stored answers are served\n", out);
@@ -31,7 +31,9 @@ static void print_tier(FILE *out, const cJSON *tier)
             member == coop_json_member(tier, "available"))
             continue;
         const char *unit = strstr(member->string, "_bytes");
-        if (unit && cJSON_IsNumber(member)) {
+        if (strcmp(member->string, "bytes") == 0) {
+            fprintf(out, "%ssize %s", separator, phrase_size(member->valuedouble).text);
+        } else if (unit && cJSON_IsNumber(member)) {
             fprintf(out, "%s%.*s %s", separator, (int)(unit - member->string), member->string,
                     phrase_size(member->valuedouble).text);
         } else {
@@ -63,8 +65,9 @@ CoopError *command_status(Session *session)
         return TAKE(error);
 
     FILE *out = session->report;
-    fprintf(out, "coopd     %s, pid %.0f, up %s, %s, %s\n", member_text(info, "version"),
-            member_number(info, "pid"), phrase_duration(member_number(info, "uptime_seconds")).text,
+    fprintf(out, "coopd     %s (build %s), pid %.0f, up %s, %s, %s\n", member_text(info, "version"),
+            member_text(info, "build"), member_number(info, "pid"),
+            phrase_duration(member_number(info, "uptime_seconds")).text,
             phrase_count((size_t)member_number(info, "workers"), "worker").text,
             cJSON_IsTrue(coop_json_member(info, "ready")) ? "ready" : "warming up");
     print_toolchains(out, info);

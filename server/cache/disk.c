@@ -1,6 +1,7 @@
 /* There is no index, so the size of the cache is known only by walking it. A janitor thread does that after
- * the first write, and again whenever the writes since then may have filled the cache. Start-up and hits
- * never depend on the number of records.
+ * the first write, and again whenever the writes since then may have filled the cache. It also walks,
+ * removing no record, when the size is asked for and the last count is old. Start-up, hits and scrapes never
+ * depend on the number of records.
  *
  * The directory may turn out to be a cluster's shared store. Other nodes' records are then left alone: those
  * with a signature always, and all once the directory has a store's mark. */
@@ -9,6 +10,7 @@
 #include "proto/host/files.h"
 #include "proto/host/store.h"
 #include "server/log.h"
+#include "server/task_queue.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,6 +21,8 @@
 /* Pruning goes a tenth below the limit. As much again, written by this daemon, also calls for a walk, since
  * other daemons may have been writing too. */
 enum { DEADLINE_MS = 2000, SLACK_DIVISOR = 10 };
+/* A count stands for a multiple of the time that it took, so a large or slow cache is walked seldom. */
+enum { REST_FACTOR = 100, SHORTEST_REST_MS = 1000, LONGEST_REST_MS = 3600000 };
 
 typedef struct DiskTier {
     Tier tier;
@@ -30,9 +34,13 @@ typedef struct DiskTier {
 
     pthread_mutex_t mutex; /* guards all below */
     bool janitor_running;
-    bool counted;
-    uint64_t counted_bytes;
-    uint64_t written_bytes; /* since the last walk began */
+    bool has_pruned;
+    uint64_t kept_bytes;    /* by the last pruning */
+    uint64_t written_bytes; /* since that began */
+    bool wants_count;
+    bool has_size;          /* the last walk, of either kind, succeeded */
+    uint64_t size;          /* what it found, and what has been written since */
+    uint64_t next_count_ms; /* by task_clock_ms */
     unsigned references;    /* the owner's and the janitor's */
 } DiskTier;
 
@@ -44,11 +52,33 @@ static void release(DiskTier *disk)
         free(disk);
 }
 
+static bool needs_pruning(const DiskTier *disk)
+{
+    return disk->written_bytes > 0 &&
+           (!disk->has_pruned || disk->kept_bytes + disk->written_bytes > disk->limit ||
+            disk->written_bytes > disk->limit / SLACK_DIVISOR);
+}
+
 static bool needs_walk(const DiskTier *disk)
 {
-    return disk->written_bytes > 0 && !disk->stopping &&
-           (!disk->counted || disk->counted_bytes + disk->written_bytes > disk->limit ||
-            disk->written_bytes > disk->limit / SLACK_DIVISOR);
+    return !disk->stopping && (disk->wants_count || needs_pruning(disk));
+}
+
+/* Without `prunes` it only counts, and clears away unfinished writes. False if the size is not known. */
+static bool walk(DiskTier *disk, bool prunes, uint64_t *bytes)
+{
+    if (coop_is_shared_store(disk->directory))
+        return false;
+    CoopPruned pruned = {0};
+    CoopPruning how = {prunes ? disk->limit : UINT64_MAX, disk->limit - disk->limit / SLACK_DIVISOR, true,
+                       &disk->stopping};
+    if (!coop_cache_prune(disk->directory, &how, &pruned)) {
+        if (prunes)
+            log_warning("%s cannot be pruned: %s", disk->directory, strerror(errno));
+        return false;
+    }
+    *bytes = pruned.kept_bytes;
+    return true;
 }
 
 static void *janitor(void *argument)
@@ -56,33 +86,48 @@ static void *janitor(void *argument)
     DiskTier *disk = argument;
     pthread_mutex_lock(&disk->mutex);
     while (needs_walk(disk)) {
-        disk->written_bytes = 0;
+        bool prunes = needs_pruning(disk);
+        if (prunes)
+            disk->written_bytes = 0;
         pthread_mutex_unlock(&disk->mutex);
-        CoopPruned pruned = {0};
-        CoopPruning how = {disk->limit, disk->limit - disk->limit / SLACK_DIVISOR, true, &disk->stopping};
-        bool walked =
-            coop_is_shared_store(disk->directory) || coop_cache_prune(disk->directory, &how, &pruned);
-        if (!walked)
-            log_warning("%s cannot be pruned: %s", disk->directory, strerror(errno));
+        uint64_t began_ms = task_clock_ms();
+        uint64_t bytes = 0;
+        bool has_size = walk(disk, prunes, &bytes);
+        uint64_t ended_ms = task_clock_ms();
+
         pthread_mutex_lock(&disk->mutex);
-        disk->counted = true;
-        disk->counted_bytes = walked ? pruned.kept_bytes : 0;
+        if (prunes) {
+            disk->has_pruned = true;
+            disk->kept_bytes = bytes;
+        }
+        disk->wants_count = false;
+        disk->has_size = has_size;
+        disk->size = bytes;
+        uint64_t rest_ms = SHORTEST_REST_MS + REST_FACTOR * (ended_ms - began_ms);
+        disk->next_count_ms = ended_ms + (rest_ms < LONGEST_REST_MS ? rest_ms : LONGEST_REST_MS);
     }
     disk->janitor_running = false;
     release(disk);
     return NULL;
 }
 
+/* With the mutex held. */
+static void wake_janitor(DiskTier *disk)
+{
+    pthread_t thread;
+    if (disk->janitor_running || !needs_walk(disk) || pthread_create(&thread, NULL, janitor, disk) != 0)
+        return;
+    pthread_detach(thread);
+    disk->janitor_running = true;
+    disk->references++;
+}
+
 static void account(DiskTier *disk, uint64_t size)
 {
     pthread_mutex_lock(&disk->mutex);
     disk->written_bytes += size;
-    pthread_t thread;
-    if (!disk->janitor_running && needs_walk(disk) && pthread_create(&thread, NULL, janitor, disk) == 0) {
-        pthread_detach(thread);
-        disk->janitor_running = true;
-        disk->references++;
-    }
+    disk->size += size;
+    wake_janitor(disk);
     pthread_mutex_unlock(&disk->mutex);
 }
 
@@ -150,6 +195,18 @@ static void touch(Tier *tier, const CoopDigest *key)
     mark_used(path);
 }
 
+static bool report_size(Tier *tier, uint64_t *bytes)
+{
+    DiskTier *disk = CONTAINER_OF(tier, DiskTier, tier);
+    pthread_mutex_lock(&disk->mutex);
+    disk->wants_count = task_clock_ms() >= disk->next_count_ms;
+    wake_janitor(disk);
+    bool has_size = disk->has_size;
+    *bytes = disk->size;
+    pthread_mutex_unlock(&disk->mutex);
+    return has_size;
+}
+
 static void describe(Tier *tier, CoopJsonWriter *json, cJSON *entry)
 {
     const DiskTier *disk = CONTAINER_OF(tier, DiskTier, tier);
@@ -173,8 +230,8 @@ Tier *disk_tier_new(const char *directory, uint64_t limit)
     if (!disk)
         return NULL;
     *disk = (DiskTier){
-        .tier = {"disk", DEADLINE_MS, .get = get, .put = put, .touch = touch, .describe = describe,
-                 .free = free_tier},
+        .tier = {"disk", DEADLINE_MS, .get = get, .put = put, .touch = touch, .size = report_size,
+                 .describe = describe, .free = free_tier},
         .directory = memcpy(disk + 1, directory, size),
         .limit = limit,
         .mutex = PTHREAD_MUTEX_INITIALIZER,

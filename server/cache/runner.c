@@ -215,6 +215,11 @@ void runner_reload(Runner *runner)
         submit(runner, &(TierCall){.verb = VERB_RELOAD});
 }
 
+bool runner_size(Runner *runner, uint64_t *bytes)
+{
+    return runner && runner->tier->size && runner->tier->size(runner->tier, bytes);
+}
+
 void runner_describe(Runner *runner, CoopJsonWriter *json, cJSON *list)
 {
     if (!runner)
@@ -226,6 +231,9 @@ void runner_describe(Runner *runner, CoopJsonWriter *json, cJSON *list)
     if (runner->tier->put)
         coop_json_number(json, entry, "failed_writes", (double)(writes[WRITE_FAULT] + writes[WRITE_DROPPED]));
     runner->tier->describe(runner->tier, json, entry);
+    uint64_t bytes = 0;
+    if (runner_size(runner, &bytes))
+        coop_json_number(json, entry, "bytes", (double)bytes);
 }
 
 bool runner_is_writing(const Runner *runner)

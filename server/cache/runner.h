@@ -29,6 +29,7 @@ void runner_forget(TierCall *call);
 void runner_abandon(Runner *runner, const CoopDigest *key);
 void runner_touch(Runner *runner, const CoopDigest *key);
 void runner_reload(Runner *runner);
+bool runner_size(Runner *runner, uint64_t *bytes);
 void runner_describe(Runner *runner, CoopJsonWriter *json, cJSON *list);
 
 /* Whether writes are under way that are likely to end. */

@@ -56,6 +56,9 @@ struct Tier {
     void (*touch)(Tier *tier, const CoopDigest *key);
     /* Optional. Reads secrets again, on SIGHUP. */
     void (*reload)(Tier *tier);
+    /* Optional. The size of its records, or false while that is not known. Called on the loop, so it gives
+     * the last count, and starts another if that is old. */
+    bool (*size)(Tier *tier, uint64_t *bytes);
     /* Adds the tier's settings to its entry in /v1/info. Called on the loop. */
     void (*describe)(Tier *tier, CoopJsonWriter *json, cJSON *entry);
     void (*free)(Tier *tier);

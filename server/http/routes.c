@@ -2,6 +2,7 @@
 
 #include "server/http/sockets.h"
 #include "server/service/node_setup.h"
+#include "server/service/report.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>
@@ -39,7 +40,7 @@ static Reply respond_readiness(Site *site)
 
 static Reply respond_metrics(Site *site)
 {
-    AUTO_FREE char *text = metrics_print(site->service->metrics);
+    AUTO_FREE char *text = report_metrics(site->service);
     return reply_text(MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", text);
 }
 
@@ -64,7 +65,8 @@ static const Route routes[] = {
     {"/v1/shutdown", "POST", MAX_BODY_SIZE, .respond = respond_shutdown, .own_user_only = true},
     {"/healthz", "GET", MAX_BODY_SIZE, .respond = respond_health, .open = true, .monitor = true},
     {"/readyz", "GET", MAX_BODY_SIZE, .respond = respond_readiness, .open = true, .monitor = true},
-    {"/metrics", "GET", MAX_BODY_SIZE, .respond = respond_metrics, .monitor = true},
+    {"/metrics", "GET", MAX_BODY_SIZE, .respond = respond_metrics, .takes_metrics_token = true,
+     .monitor = true},
 };
 
 RequestTarget request_target(const char *text)
@@ -126,6 +128,25 @@ static bool names_this_host(const char *host)
            inet_pton(v6 ? AF_INET6 : AF_INET, name, &address) == 1;
 }
 
+static bool check_token(const Route *route, const Site *site, const char *authorization, CoopProblem *problem)
+{
+    bool takes_metrics_token = route && route->takes_metrics_token;
+    /* First, so that a token which is in both files by mistake has the lesser right. */
+    if (tokens_accept(&site->metrics_tokens, authorization))
+        return takes_metrics_token ||
+               coop_fail(problem, COOP_CODE_FORBIDDEN,
+                         "this token is in --metrics-token-file, so it may only read /metrics");
+    if (tokens_accept(&site->tokens, authorization))
+        return true;
+    if (!site->tokens.path && !takes_metrics_token)
+        return coop_fail(
+            problem, COOP_CODE_FORBIDDEN,
+            "this daemon has no --token-file, so on TCP it serves only /metrics, /healthz and /readyz");
+    return coop_fail(problem, COOP_CODE_UNAUTHORIZED,
+                     "%s; send \"Authorization: Bearer TOKEN\", or set COOP_TOKEN",
+                     authorization ? "the token is not valid" : "a token is required");
+}
+
 static bool authorize(const Route *route, const Site *site, struct MHD_Connection *http, const Caller *caller,
                       const RequestTarget *target, CoopProblem *problem)
 {
@@ -134,19 +155,14 @@ static bool authorize(const Route *route, const Site *site, struct MHD_Connectio
                          "coopd does not answer web pages; this request has an Origin header");
     if (caller->local || (route && route->open))
         return true;
-    if (site->tokens.digests.size == 0) {
+    if (!site->tokens.path && !site->metrics_tokens.path) {
         const char *host = target->host ? target->host : header(http, MHD_HTTP_HEADER_HOST);
         if (host && !names_this_host(host))
             return coop_fail(problem, COOP_CODE_FORBIDDEN,
                              "without --token-file, the Host header must be localhost or an address");
         return true;
     }
-    const char *authorization = header(http, MHD_HTTP_HEADER_AUTHORIZATION);
-    if (!tokens_accept(&site->tokens, authorization))
-        return coop_fail(problem, COOP_CODE_UNAUTHORIZED,
-                         "%s; send \"Authorization: Bearer TOKEN\", or set COOP_TOKEN",
-                         authorization ? "the token is not valid" : "a token is required");
-    return true;
+    return check_token(route, site, header(http, MHD_HTTP_HEADER_AUTHORIZATION), problem);
 }
 
 /* The daemon's own user is a writer apart. A job in a user namespace can give itself any number, and through
@@ -189,7 +205,7 @@ bool route_admit(const Route *route, const Site *site, struct MHD_Connection *ht
         return coop_fail(
             problem, COOP_CODE_FORBIDDEN,
             "this socket only lends the node's set-up to private daemons; use the endpoint \"auto\"");
-    if (route->kind == CALL_KERNEL && !caller->local && site->tokens.digests.size == 0)
+    if (route->kind == CALL_KERNEL && !caller->local && !site->tokens.path)
         return coop_fail(
             problem, COOP_CODE_FORBIDDEN,
             "a kernel is kept for the caller who stored it, and without --token-file callers on TCP "

@@ -9,7 +9,7 @@
 typedef struct Site {
     Service *service;
     const char *private_socket; /* NULL unless the daemon listens on one */
-    Tokens tokens;
+    Tokens tokens, metrics_tokens;
     void (*shut_down)(void *context);
     void *context;
     bool draining;         /* no new connection is taken */
@@ -26,7 +26,8 @@ typedef struct Route {
     Reply (*respond)(Site *site); /* if it answers at once; otherwise it makes a call of this kind */
     CallKind kind;
     bool sends_artifact;
-    bool open;    /* needs no token */
+    bool open; /* needs no token */
+    bool takes_metrics_token;
     bool monitor; /* does not keep an idle daemon alive */
     bool own_user_only;
     bool local_only;

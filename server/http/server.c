@@ -121,7 +121,7 @@ static Mhd *new_mhd(Server *server, bool secure, CoopProblem *problem)
 static bool start(Server *server, const Sockets *sockets, CoopProblem *problem)
 {
     const Options *options = server->options;
-    if ((options->token_file && !tokens_load(&server->site.tokens, options->token_file, problem)) ||
+    if (!tokens_load(&server->site.tokens, problem) || !tokens_load(&server->site.metrics_tokens, problem) ||
         !(server->plain = new_mhd(server, false, problem)) ||
         (options->tls_cert && !(server->secure = new_mhd(server, true, problem))))
         return false;
@@ -146,6 +146,9 @@ Server *server_new(Service *service, const Sockets *sockets, void (*shut_down)(v
     server->site = (Site){service, .private_socket = sockets->private_path, .shut_down = shut_down,
                           .context = context, .used_ms = uv_now(service->loop)};
     server->options = service->options;
+    server->site.tokens = (Tokens){"--token-file", .path = service->options->token_file};
+    server->site.metrics_tokens =
+        (Tokens){"--metrics-token-file", .path = service->options->metrics_token_file};
     connections_init(&server->connections, service->loop);
     uv_timer_init(service->loop, &server->sweep);
     uv_timer_init(service->loop, &server->pause);
@@ -173,9 +176,10 @@ static void reload_certificate(Server *server, CoopProblem *problem)
 void server_reload(Server *server)
 {
     AUTO_PROBLEM CoopProblem problem = {0};
-    const char *token_file = server->options->token_file;
-    if (token_file && !tokens_load(&server->site.tokens, token_file, &problem))
-        log_error("keeping the earlier tokens: %s", problem.detail);
+    Tokens *files[] = {&server->site.tokens, &server->site.metrics_tokens};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        if (!tokens_load(files[i], &problem))
+            log_error("keeping the earlier tokens: %s", problem.detail);
     if (server->secure)
         reload_certificate(server, &problem);
 }
@@ -218,6 +222,7 @@ void server_free(Server *server)
     for_each_mhd(server, mhd_free);
     connections_cut(&server->connections, 0, UINT_MAX);
     tokens_clear(&server->site.tokens);
+    tokens_clear(&server->site.metrics_tokens);
 
     void *handles[MAX_SOCKETS + 3] = {&server->sweep, &server->pause};
     for (unsigned i = 0; i < server->listener_count; i++)

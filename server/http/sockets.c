@@ -78,10 +78,12 @@ static bool check_exposure(const Opening *opening, const struct sockaddr *addres
         return cannot_listen(opening, "https needs --tls-cert and --tls-key");
     if (address->sa_family == AF_UNIX || address_is_loopback(address))
         return true;
-    if (!opening->options->token_file)
-        return cannot_listen(opening, "it is not a loopback address, so it needs --token-file");
+    if (!opening->options->token_file && !opening->options->metrics_token_file)
+        return cannot_listen(opening, "it is not a loopback address, so it needs --token-file, or "
+                                      "--metrics-token-file to serve only metrics");
     if (!tls)
-        log_warning("%s is not https, so tokens and code cross the network in the clear", opening->address);
+        log_warning("%s is not https, so %s cross the network in the clear", opening->address,
+                    opening->options->token_file ? "tokens and code" : "metrics and their tokens");
     return true;
 }
 

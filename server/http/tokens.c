@@ -19,7 +19,7 @@ static size_t sole_word(const char **text)
     return (*text)[length + strspn(*text + length, SPACE)] ? SIZE_MAX : length;
 }
 
-static bool read_lines(char *text, const char *path, CoopBytes *digests, CoopProblem *problem)
+static bool read_lines(const Tokens *tokens, char *text, CoopBytes *digests, CoopProblem *problem)
 {
     text += coop_utf8_mark_size(text, strlen(text));
     unsigned number = 1;
@@ -28,8 +28,8 @@ static bool read_lines(char *text, const char *path, CoopBytes *digests, CoopPro
         if (length == 0 || line[0] == '#')
             continue;
         if (length == SIZE_MAX)
-            return coop_fail(problem, COOP_CODE_INVALID_VALUE,
-                             "--token-file: line %u of %s has a space in its token", number, path);
+            return coop_fail(problem, COOP_CODE_INVALID_VALUE, "%s: line %u of %s has a space in its token",
+                             tokens->option, number, tokens->path);
         CoopDigest digest = coop_digest(line, length);
         coop_bytes_append(digests, &digest, sizeof digest);
     }
@@ -37,21 +37,24 @@ static bool read_lines(char *text, const char *path, CoopBytes *digests, CoopPro
         return coop_fail_memory(problem);
     if (digests->size > 0)
         return true;
-    return coop_fail(problem, COOP_CODE_INVALID_VALUE, "--token-file: %s holds no token", path);
+    return coop_fail(problem, COOP_CODE_INVALID_VALUE, "%s: %s holds no token", tokens->option, tokens->path);
 }
 
-bool tokens_load(Tokens *tokens, const char *path, CoopProblem *problem)
+bool tokens_load(Tokens *tokens, CoopProblem *problem)
 {
+    const char *path = tokens->path;
+    if (!path)
+        return true;
     AUTO_BYTES CoopBytes text = {0};
     AUTO_BYTES CoopBytes digests = {0};
     if (!coop_read_file(path, LARGEST_FILE, &text))
-        return coop_fail(problem, COOP_CODE_INVALID_VALUE, "--token-file: cannot read %s: %s", path,
+        return coop_fail(problem, COOP_CODE_INVALID_VALUE, "%s: cannot read %s: %s", tokens->option, path,
                          strerror(errno));
     text.data[text.size] = '\0';
     bool valid = strlen(text.data) == text.size
-                     ? read_lines(text.data, path, &digests, problem)
-                     : coop_fail(problem, COOP_CODE_INVALID_VALUE,
-                                 "--token-file: %s is not text; save it as UTF-8", path);
+                     ? read_lines(tokens, text.data, &digests, problem)
+                     : coop_fail(problem, COOP_CODE_INVALID_VALUE, "%s: %s is not text; save it as UTF-8",
+                                 tokens->option, path);
     OPENSSL_cleanse(text.data, text.size);
     if (valid) {
         tokens_clear(tokens);

@@ -1,15 +1,17 @@
-/* The bearer tokens of --token-file: one a line; blank lines, and lines that begin with #, are skipped. */
+/* A file of bearer tokens: one a line; blank lines, and lines that begin with #, are skipped. */
 #pragma once
 
 #include "proto/digest.h"
 #include "proto/problem.h"
 
 typedef struct Tokens {
-    CoopBytes digests; /* only these are kept, and their equal length hides the tokens' own */
+    const char *option; /* that names the file */
+    const char *path;   /* NULL if that is not given */
+    CoopBytes digests;  /* only these are kept, and their equal length hides the tokens' own */
 } Tokens;
 
-/* Leaves the tokens as they were on failure. */
-bool tokens_load(Tokens *tokens, const char *path, CoopProblem *problem);
+/* Reads the file, if there is one. Leaves the tokens as they were on failure. */
+bool tokens_load(Tokens *tokens, CoopProblem *problem);
 void tokens_clear(Tokens *tokens);
 
 /* These take the Authorization header, or NULL. */

@@ -1,5 +1,6 @@
 #!/bin/sh
-# Writes the C definition of source_digest for the given files.
+# Writes the C definition of source_digest for the given files. Only their names and contents count, so every machine
+# gets the same digest from the same sources.
 set -eu
 
 sums=$(sha256sum "$@")

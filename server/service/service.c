@@ -1,8 +1,7 @@
 #include "server/service/service.h"
 
 #include "server/log.h"
-
-#include <unistd.h>
+#include "server/service/report.h"
 
 static void on_inventory_changed(void *context)
 {
@@ -30,54 +29,9 @@ static void on_profile_used(void *context, const ProfileSpec *spec)
     warming_note(((Service *)context)->warming, spec);
 }
 
-static void describe_limits(const Options *options, CoopJsonWriter *json)
-{
-    const struct {
-        const char *name;
-        double value;
-    } limits[] = {
-        {"body_bytes", MAX_BODY_SIZE},
-        {"link_body_bytes", COOP_LINK_MAX_BODY},
-        {"json_depth", COOP_JSON_MAX_DEPTH},
-        {"json_values", COOP_JSON_MAX_VALUES},
-        {"primitives", BUNDLE_MAX_PRIMITIVES},
-        {"static_scratch_bytes", BUNDLE_MAX_STATIC_SCRATCH},
-        {"link_inputs", COOP_LINK_MAX_INPUTS},
-        {"queue_size", options->pool.queue_size},
-        {"compile_seconds", (double)options->pool.timeout_ms / 1000},
-        {"compile_memory_bytes", (double)options->pool.profiles.job_memory},
-        {"profiles", options->pool.profiles.limit},
-        {"connections", options->max_connections},
-        {"client_seconds", (double)options->client_timeout_ms / 1000},
-    };
-    cJSON *object = coop_json_object(json, json->root, "limits");
-    for (size_t i = 0; i < COUNT_OF(limits); i++)
-        coop_json_number(json, object, limits[i].name, limits[i].value);
-}
-
-static void describe_answers(const Metrics *metrics, CoopJsonWriter *json)
-{
-    cJSON *object = coop_json_object(json, json->root, "answers");
-    for (Source source = 0; source < SOURCE_COUNT; source++)
-        coop_json_number(json, object, source_names[source], (double)metrics->answers[source].count);
-}
-
 static char *describe(Calls *calls)
 {
-    const Service *service = CONTAINER_OF(calls, Service, calls);
-    AUTO_JSON_WRITER CoopJsonWriter json = coop_json_start();
-    uint64_t uptime_seconds = (uv_now(service->loop) - service->started_ms) / 1000;
-    coop_json_string(&json, json.root, "version", COOP_RELEASE);
-    coop_json_number(&json, json.root, "pid", getpid());
-    coop_json_number(&json, json.root, "uptime_seconds", (double)uptime_seconds);
-    coop_json_bool(&json, json.root, "ready", warming_is_done(service->warming));
-    coop_json_number(&json, json.root, "workers", service->options->pool.workers);
-    inventory_describe(service->inventory, &json);
-    cache_describe(service->builders.cache, &json);
-    profiles_describe(pool_profiles(service->builders.pool), &json);
-    describe_limits(service->options, &json);
-    describe_answers(service->metrics, &json);
-    return coop_json_print(&json);
+    return report_info(CONTAINER_OF(calls, Service, calls));
 }
 
 bool service_start(Service *service, uv_loop_t *loop, const Options *options, Metrics *metrics,
@@ -90,7 +44,9 @@ bool service_start(Service *service, uv_loop_t *loop, const Options *options, Me
         .builders = {.device_code = device_code_digest(),
                      .profile_used = on_profile_used,
                      .context = service},
+        .build_id = own_build_id(),
         .started_ms = uv_now(loop),
+        .start_time = time(NULL),
     };
     service->calls =
         (Calls){loop, .builders = &service->builders, .packs = options->packs, .describe = describe};
@@ -99,9 +55,7 @@ bool service_start(Service *service, uv_loop_t *loop, const Options *options, Me
     if (!(builders->cache = cache_new(loop, &options->cache, metrics, problem)))
         return false;
     service->calls.claims = (Claims){loop, builders->cache, .turn_ms = options->pool.timeout_ms};
-    CoopHasher hasher = coop_hasher_start(source_digest);
-    coop_hasher_bytes(&hasher, &builders->device_code, sizeof(CoopDigest));
-    service->calls.build = coop_hasher_finish(&hasher);
+    service->calls.build = own_build_digest();
     PoolEvents events = {on_toolkit_changed, on_pool_settled, service};
     if (!(service->calls.aliases = calloc(1, sizeof(Aliases))) ||
         !(builders->pool = pool_new(loop, &options->pool, metrics, &events)) ||

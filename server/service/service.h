@@ -3,7 +3,10 @@
 
 #include "server/options.h"
 #include "server/service/call.h"
+#include "server/service/ids.h"
 #include "server/service/warming.h"
+
+#include <time.h>
 
 enum { MAX_BODY_SIZE = 1 << 20 };
 
@@ -15,7 +18,9 @@ typedef struct Service {
     Builders builders;
     Warming *warming;
     Calls calls;
-    uint64_t started_ms;
+    Id build_id;
+    uint64_t started_ms; /* by the loop's clock */
+    time_t start_time;
 } Service;
 
 /* After either result, service_stop follows. */

@@ -1,11 +1,13 @@
 """TCP, tokens and TLS."""
 
 import http.client
+import re
 import signal
 import ssl
 
 import pytest
-from support.daemon import SUM, exchange, free_port, over_tcp, wait_until
+import yaml
+from support.daemon import ROOT, SUM, exchange, free_port, over_tcp, wait_until
 from support.requests import nth
 from support.tls import make_certificate
 
@@ -59,6 +61,57 @@ def test_tokens(start_daemon, tmp_path):
     reload(daemon)
     assert (status(""), status("Bearer third-token")) == (401, 200) and "holds no token" in daemon.log
     assert "-token" not in daemon.log.replace("--token", "") + daemon.get("/v1/info").body.decode()
+
+
+def guarded_routes():
+    """Every route that asks for a token, and one that does not exist."""
+    paths = yaml.safe_load((ROOT / "proto/openapi.yaml").read_text())["paths"]
+    return [("GET", "/nowhere"), ("GET", "/metrics/../v1/info")] + [
+        (method.upper(), re.sub("{.*}", "0" * 64, path))
+        for path, methods in paths.items()
+        for method in set(methods) & {"get", "post", "put"}
+        if path not in ("/metrics", "/healthz", "/readyz")
+    ]
+
+
+def test_a_metrics_token_reads_metrics_and_nothing_else(start_daemon, tmp_path):
+    port, tokens, monitors = free_port(), tmp_path / "tokens", tmp_path / "monitors"
+    tokens.write_text("client\nin-both\n")
+    monitors.write_text("scraper\nin-both\n")
+    files = ["--token-file", tokens, "--metrics-token-file", monitors]
+    daemon = start_daemon("--listen", f"http://127.0.0.1:{port}", "--toolkit", "none", *files)
+
+    def status(token, method="GET", path="/metrics"):
+        return over_tcp(port, method, path, Authorization=f"Bearer {token}").status
+
+    assert [status(token) for token in ("scraper", "in-both", "client", "other")] == [200, 200, 200, 401]
+    assert len(routes := guarded_routes()) > 10 and status("client", path="/v1/info") == 200
+    assert {status(token, *route) for token in ("scraper", "in-both") for route in routes} == {403}
+    assert (
+        "only read /metrics"
+        in over_tcp(port, "GET", "/v1/info", Authorization="Bearer scraper").json["detail"]
+    )
+
+    monitors.write_text("renewed\n")
+    tokens.write_text("two words\n")
+    reload(daemon)
+    assert [status(token) for token in ("scraper", "renewed", "client")] == [401, 200, 200]
+    monitors.write_text("")
+    reload(daemon)
+    assert status("renewed") == 200 and f"--metrics-token-file: {monitors} holds no token" in daemon.log
+
+
+def test_with_only_a_metrics_token_tcp_serves_only_monitors(start_daemon, tmp_path):
+    port, monitors = free_port(), tmp_path / "monitors"
+    monitors.write_text("scraper\n")
+    daemon = start_daemon(
+        "--listen", f"http://127.0.0.1:{port}", "--toolkit", "none", "--metrics-token-file", monitors
+    )
+    assert over_tcp(port, "GET", "/metrics", Authorization="Bearer scraper").status == 200
+    assert over_tcp(port, "GET", "/metrics").status == 401
+    for headers in ({}, {"Authorization": "Bearer scraper"}):
+        assert {over_tcp(port, *route, **headers).status for route in guarded_routes()} == {403}
+    assert over_tcp(port, "GET", "/healthz").status == daemon.get("/v1/info").status == 200
 
 
 def test_tls_and_a_renewed_certificate(start_daemon, tmp_path):

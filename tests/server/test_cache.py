@@ -1,6 +1,7 @@
 """The memory and disk tiers."""
 
 import os
+import shutil
 from collections import Counter
 
 import pytest
@@ -76,10 +77,46 @@ def test_the_disk_keeps_the_records_used_last(start_daemon):
     assert stored(daemon) == expected and stranger.exists()
 
 
+def disk_of(daemon):
+    return next(tier for tier in daemon.get("/v1/info").json["tiers"] if tier["name"] == "disk")
+
+
+def wait_for_true_size(daemon):
+    size = sum(path.stat().st_size for path in daemon.cache.glob("records/*/*.rec"))
+    wait_until(lambda: disk_of(daemon).get("bytes") == size, f"a count of {size}")
+    assert daemon.metric("coopd_disk_tier_bytes") == size
+    return size
+
+
+def test_the_disks_size_follows_the_directory(start_daemon):
+    daemon = start_daemon("--cache-size", "250K", start=False)
+    keys = [plant(daemon, name) for name in "abc"]
+    daemon.start()
+    daemon.wait_ready()
+    assert "bytes" not in disk_of(daemon), "it was counted before anyone asked"
+    assert wait_for_true_size(daemon) > daemon.metric("coopd_disk_tier_limit_bytes") == 250 * 1024
+    assert stored(daemon) == set(keys), "counting removed a record"
+    shutil.rmtree(daemon.cache)
+    assert wait_for_true_size(daemon) == 0
+    written = len(daemon.compile(nth(0), RECORD).body)
+    assert wait_for_true_size(daemon) == written
+
+
+def test_a_disk_that_cannot_be_listed_has_no_size(start_daemon):
+    daemon = start_daemon("--toolkit", "none")
+    assert wait_for_true_size(daemon) == 0
+    daemon.cache.mkdir(exist_ok=True)
+    (daemon.cache / "records").write_text("not a directory")
+    wait_until(lambda: "bytes" not in disk_of(daemon), "the next count")
+    assert b"coopd_disk_tier_bytes" not in daemon.get("/metrics").body
+
+
 def test_a_size_of_zero_writes_nothing(start_daemon):
     daemon = start_daemon("--cache-size", "0", "--memory-size", "0")
     assert [daemon.compile(nth(0)).cache for _ in range(2)] == ["compiled", "compiled"]
-    assert not daemon.cache.exists()
+    assert not daemon.cache.exists() and b"disk" not in daemon.get("/metrics").body.replace(
+        b'source="disk"', b""
+    )
 
 
 @pytest.mark.compiler_bound

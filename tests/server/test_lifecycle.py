@@ -48,6 +48,7 @@ def test_every_option_is_in_the_manual(tmp_path):
         (["--listen", "unix:" + "x" * 120], 1, "107 bytes"),
         (["--listen", "unix:absent/sock"], 1, "No such file"),
         (["--listen", "unix:sock", "--token-file", "absent"], 1, "cannot read absent"),
+        (["--listen", "unix:sock", "--metrics-token-file", "absent"], 1, "--metrics-token-file: cannot read"),
     ],
 )
 def test_bad_options(tmp_path, arguments, status, words):

@@ -32,6 +32,7 @@ spec:
             - {name: COOPD_WORKERS, value: "4"}
             - {name: COOPD_SHARED, value: "redis://coopd-valkey"}
             - {name: COOPD_TOKEN_FILE, value: /etc/coopd/tokens}
+            - {name: COOPD_METRICS_TOKEN_FILE, value: /etc/coopd/metrics-tokens}
             - {name: COOPD_SHARED_KEY_FILE, value: /etc/coopd/keys}
             - {name: COOPD_SHARED_CREDENTIALS_FILE, value: /etc/coopd/credentials}
           ports:

@@ -78,6 +78,7 @@ spec:
   ingress:
     - from:
         - podSelector:
-            matchLabels: {app.kubernetes.io/name: coopd}
+            matchExpressions:
+              - {key: app.kubernetes.io/name, operator: In, values: [coopd, coopd-node]}
       ports:
         - {port: valkey}

@@ -2,15 +2,21 @@
 
 import http.client
 import json
+import os
 import re
 import shutil
 import sys
-from contextlib import closing
+import tempfile
+from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 import yaml
-from support.daemon import ROOT, exchange, free_port, wait_until
+from support.clients import User
+from support.daemon import BUILD, ROOT, Daemon, exchange, free_port, over_tcp, wait_until
+from support.nodes import in_a_namespace
 from support.packaging import run
+from support.requests import nth
 from support.sharing import describe, make_record, seal
 from support.stores import Redis, find_program
 
@@ -26,9 +32,20 @@ def compose_service():
     return yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]["coopd"]
 
 
-def kubernetes_container():
-    deployment = next(yaml.safe_load_all((DEPLOY / "kubernetes/coopd.yaml").read_text()))
-    return deployment["spec"]["template"]["spec"]["containers"][0]
+def manifests(name):
+    return list(yaml.safe_load_all((DEPLOY / "kubernetes" / name).read_text()))
+
+
+def pod_of(name):
+    return manifests(name)[0]["spec"]["template"]["spec"]
+
+
+def kubernetes_container(name="coopd.yaml"):
+    return pod_of(name)["containers"][0]
+
+
+def variables_of(container):
+    return {entry["name"]: entry["value"] for entry in container["env"]}
 
 
 def test_compose_accepts_its_file():
@@ -44,11 +61,19 @@ def test_compose_accepts_its_file():
 
 def test_the_manifests_follow_the_kubernetes_schemas():
     pytest.importorskip("kubernetes_validate")
-    listed = yaml.safe_load((DEPLOY / "kubernetes/kustomization.yaml").read_text())["resources"]
+    listed = re.findall(r"- (\w+\.yaml)", (DEPLOY / "kubernetes/kustomization.yaml").read_text())
     validate = shutil.which("kubernetes-validate", path=f"{sys.prefix}/bin")
-    said = run(validate, "--strict", *listed, cwd=DEPLOY / "kubernetes")
-    assert said.count(" passed ") == len(said.splitlines()) == 6
-    assert kubernetes_container()["ports"][0]["containerPort"] == PORT
+    said = run(validate, "--strict", *listed, "job.yaml", cwd=DEPLOY / "kubernetes")
+    assert said.count(" passed ") == len(said.splitlines()) == 8
+    for name in ("coopd.yaml", "node.yaml"):
+        assert kubernetes_container(name)["ports"][0]["containerPort"] == PORT
+
+
+def test_valkey_admits_the_daemons_pods_alone():
+    (rule,) = manifests("valkey.yaml")[-1]["spec"]["ingress"]
+    (admitted,) = rule["from"][0]["podSelector"]["matchExpressions"]
+    pods = [manifests(name)[0]["spec"]["template"] for name in ("coopd.yaml", "node.yaml")]
+    assert admitted["values"] == [pod["metadata"]["labels"][admitted["key"]] for pod in pods]
 
 
 def test_the_image_copies_what_exists():
@@ -62,11 +87,12 @@ def test_the_image_copies_what_exists():
 @pytest.mark.parametrize("platform", ["compose", "kubernetes"])
 def test_the_settings_start_a_daemon_that_passes_its_probes(platform, start_daemon, key_file, tmp_path):
     container = kubernetes_container()
-    own = {entry["name"]: entry["value"] for entry in container["env"]}
+    own = variables_of(container)
     variables = IMAGE_VARIABLES | (own if platform == "kubernetes" else compose_service()["environment"])
     key, record = make_record(platform)
     token, port = "a-token-of-sufficient-length", free_port()
     (tmp_path / "tokens").write_text(token)
+    (tmp_path / "metrics-tokens").write_text("scraper")
 
     with Redis() as redis:
         redis.write(key, seal(record))
@@ -85,3 +111,95 @@ def test_the_settings_start_a_daemon_that_passes_its_probes(platform, start_daem
             headers = {"Authorization": f"Bearer {token}", "Accept": "application/vnd.coop.record"}
             assert exchange(connection, "GET", f"/v1/artifacts/{key}", None, headers).body == record
         assert describe(node)["authenticated"]
+        scraped = over_tcp(port, "GET", "/metrics", Authorization="Bearer scraper")
+        assert scraped.status == (200 if platform == "kubernetes" else 401)
+
+
+class Node:
+    """Runs the pods of node.yaml and job.yaml as processes, each in a mount namespace with an empty /run."""
+
+    def __init__(self, stack, secrets, store_url):
+        self.stack, self.port = stack, free_port()
+        self.root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="coopd-node-")))
+        self.root.chmod(0o755)
+        # The checkout may be closed to other users.
+        for program in ("coopd", "coopctl"):
+            shutil.copy(BUILD / program, self.root)
+
+        pod = pod_of("node.yaml")
+        (secret,) = [volume["secret"] for volume in pod["volumes"] if "secret" in volume]
+        (self.root / "secrets").mkdir()
+        for item in secret["items"]:
+            Path(shutil.copy(secrets / item["key"], self.root / "secrets" / item["path"])).chmod(
+                secret["defaultMode"]
+            )
+        variables = IMAGE_VARIABLES | variables_of(pod["containers"][0]) | {"COOPD_SHARED": store_url}
+        moved = {
+            name: value.replace("/etc/coopd", f"{self.root}/secrets").replace(
+                f"0.0.0.0:{PORT}", f"127.0.0.1:{self.port}"
+            )
+            for name, value in variables.items()
+        }
+        self.daemon = stack.enter_context(
+            Daemon(start=False, environment=moved | {"COOPD_SHARED_TIMEOUT": "60s"})
+        )
+        self.daemon.command = [*self.enter(pod), self.root / "coopd"]
+        self.daemon.socket = self.host_path(pod)[0] / "coopd-node.sock"
+        self.daemon.start()
+
+    def host_path(self, pod):
+        """The directory that stands for the pod's hostPath, and how its container mounts that."""
+        (volume,) = [volume for volume in pod["volumes"] if "hostPath" in volume]
+        (mount,) = [each for each in pod["containers"][0]["volumeMounts"] if each["name"] == volume["name"]]
+        directory = self.root / volume["hostPath"]["path"].replace("/", "-")
+        directory.mkdir(0o755, exist_ok=True)
+        return directory, mount
+
+    def enter(self, pod, user=None):
+        directory, mount = self.host_path(pod)
+        user = user or pod["securityContext"]["runAsUser"]
+        place, mode = mount["mountPath"], "ro" if mount.get("readOnly") else "rw"
+        script = f"""
+            mount -t tmpfs -o mode=755 none /run
+            mkdir -p {place}
+            mount -o bind,{mode} "$0" {place}
+            exec "$@"
+        """
+        become = ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups"]
+        return [*in_a_namespace(script, directory), *become, "--bounding-set=-all", "--no-new-privs"]
+
+    def job(self, user):
+        pod = pod_of("job.yaml")
+        variables = variables_of(pod["containers"][0]) | {"COOPD_SHARED_TIMEOUT": "60s"}
+        job = self.stack.enter_context(User(self.enter(pod, user), **variables))
+        job.environment["COOPD_CACHE_DIR"], job.programs = str(job.cache), self.root
+        os.chown(job.home, user, user)
+        return job
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
+def test_the_daemonset_shares_a_users_work_between_nodes_and_across_its_restart(redis, key_file, tmp_path):
+    shutil.copy(redis.credentials[1], tmp_path / "credentials")
+    (tmp_path / "metrics-tokens").write_text("scraper")
+    alice, bob = 60001, 60002
+
+    def source_of(job, request):
+        return job.json("compile", job.write("request.json", request))["cache"]
+
+    with ExitStack() as stack:
+        first, second = (Node(stack, tmp_path, redis.url) for _ in range(2))
+        for probe in ("livenessProbe", "readinessProbe"):
+            path = kubernetes_container("node.yaml")[probe]["httpGet"]["path"]
+            wait_until(lambda path=path: over_tcp(first.port, "GET", path).status == 200, probe)
+        assert over_tcp(first.port, "GET", "/metrics", Authorization="Bearer scraper").status == 200
+        assert over_tcp(first.port, "GET", "/v1/info").status == 403
+
+        writer, reader = first.job(alice), second.job(alice)
+        assert writer.json("warm", writer.write("list.json", [nth(0), nth(1)]))["shared"] == 2
+        assert (source_of(reader, nth(0)), source_of(second.job(bob), nth(0))) == ("shared", "compiled")
+        # The reader's private daemon lives on, in the mounts that it began with.
+        second.daemon.restart()
+        assert source_of(reader, nth(1)) == "shared"
+        assert "only lends" in reader.refused(
+            1, "status", "--endpoint", "unix:/run/coopd-node/coopd-node.sock"
+        )

@@ -139,6 +139,22 @@ create_conda_prefix() {
         "${CONDA_PROGRAMS[@]}" >/dev/null
 }
 
+# Unpacked, since installing the package would start a service. From Debian 13 on, promtool is a package of its own.
+unpack_prometheus() (
+    rm -rf "$TOOLS/prometheus"
+    mkdir -p "$TOOLS/prometheus"
+    cd "$TOOLS/prometheus"
+    # With package lists of its own, it needs no root, and the system's may be old or absent.
+    mkdir -p lists/partial
+    local apt=(apt-get -qq -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD/lists" -o APT::Sandbox::User=root)
+    "${apt[@]}" update
+    "${apt[@]}" download '?and(?architecture(native),?or(?exact-name(prometheus),?exact-name(promtool)))'
+    for package in *.deb; do
+        dpkg-deb --extract "$package" .
+    done
+    rm -r lists ./*.deb
+)
+
 install_for_tests() {
     local lists=(tests/requirements.txt tests/*/requirements.txt) wheels=() conda
     has_toolkit || wheels=("${CUDA_13_FOR_FRONTENDS[@]}")
@@ -146,6 +162,11 @@ install_for_tests() {
         pip_install "${lists[@]/#/--requirement=}" "${wheels[@]}"
     once "$TOOLS/toolkit-cu12" "NVIDIA's CUDA 12 compiler wheels" "${CUDA_12[*]}" \
         unpack_wheels "$TOOLS/toolkit-cu12" "${CUDA_12[@]}"
+    if has apt-get; then
+        once "$TOOLS/prometheus" "Prometheus and promtool from apt" "prometheus promtool" unpack_prometheus
+    elif ! has promtool; then
+        say "without apt-get, tests that need prometheus and promtool will be skipped"
+    fi
     if conda=$(command -v micromamba || command -v mamba || command -v conda); then
         once "$TOOLS/programs" "${CONDA_PROGRAMS[*]} from conda-forge" "${CONDA_PROGRAMS[*]}" \
             create_conda_prefix "$conda"

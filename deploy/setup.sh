@@ -148,7 +148,7 @@ unpack_prometheus() (
     mkdir -p lists/partial
     local apt=(apt-get -qq -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD/lists" -o APT::Sandbox::User=root)
     "${apt[@]}" update
-    "${apt[@]}" download '?and(?architecture(native),?or(?exact-name(prometheus),?exact-name(promtool)))'
+    "${apt[@]}" download "?architecture($(dpkg --print-architecture)) ?or(?exact-name(prometheus),?exact-name(promtool))"
     for package in *.deb; do
         dpkg-deb --extract "$package" .
     done

@@ -82,6 +82,7 @@ typedef struct Readings {
     uint64_t start_time;
     ToolchainLabels toolchains[MAX_TOOLCHAINS]; /* the first is the default */
     unsigned toolchain_count;
+    const char *cpu; /* that they run on */
     uint64_t workers, queue_limit;
     uint64_t memory_limit, disk_limit;
     bool has_disk_bytes;

@@ -55,20 +55,21 @@ tests:
   - name: CoopdToolkitsDiffer
     interval: 1m
     input_series:
-      - {series: 'coopd_toolkit_info{job="other", instance="a", toolkit="x", default="true"}', values: 1x70}
-      - {series: 'coopd_toolkit_info{job="other", instance="b", toolkit="y", default="true"}', values: 1x70}
-      - {series: 'coopd_toolkit_info{job="lacking", instance="a", toolkit="x", default="true"}', values: 1x70}
-      - {series: 'coopd_toolkit_info{job="lacking", instance="a", toolkit="y", default="false"}', values: 1x70}
-      - {series: 'coopd_toolkit_info{job="lacking", instance="b", toolkit="x", default="true"}', values: 1x70}
-      - {series: 'coopd_toolkit_info{job="swapped", instance="a", toolkit="x", default="true"}', values: 1x70}
-      - {series: 'coopd_toolkit_info{job="swapped", instance="a", toolkit="y", default="false"}', values: 1x70}
-      - {series: 'coopd_toolkit_info{job="swapped", instance="b", toolkit="y", default="true"}', values: 1x70}
-      - {series: 'coopd_toolkit_info{job="swapped", instance="b", toolkit="x", default="false"}', values: 1x70}
-      # Two daemons with the same two toolkits.
-      - {series: 'coopd_toolkit_info{job="equal", instance="a", toolkit="x", default="true"}', values: 1x70}
-      - {series: 'coopd_toolkit_info{job="equal", instance="a", toolkit="y", default="false"}', values: 1x70}
-      - {series: 'coopd_toolkit_info{job="equal", instance="b", toolkit="x", default="true"}', values: 1x70}
-      - {series: 'coopd_toolkit_info{job="equal", instance="b", toolkit="y", default="false"}', values: 1x70}
+      - {series: 'coopd_toolkit_info{job="other", instance="a", cpu="x86_64", toolkit="x", default="true"}', values: 1x70}
+      - {series: 'coopd_toolkit_info{job="other", instance="b", cpu="x86_64", toolkit="y", default="true"}', values: 1x70}
+      - {series: 'coopd_toolkit_info{job="lacking", instance="a", cpu="x86_64", toolkit="x", default="true"}', values: 1x70}
+      - {series: 'coopd_toolkit_info{job="lacking", instance="a", cpu="x86_64", toolkit="y", default="false"}', values: 1x70}
+      - {series: 'coopd_toolkit_info{job="lacking", instance="b", cpu="x86_64", toolkit="x", default="true"}', values: 1x70}
+      - {series: 'coopd_toolkit_info{job="swapped", instance="a", cpu="x86_64", toolkit="x", default="true"}', values: 1x70}
+      - {series: 'coopd_toolkit_info{job="swapped", instance="a", cpu="x86_64", toolkit="y", default="false"}', values: 1x70}
+      - {series: 'coopd_toolkit_info{job="swapped", instance="b", cpu="x86_64", toolkit="y", default="true"}', values: 1x70}
+      - {series: 'coopd_toolkit_info{job="swapped", instance="b", cpu="x86_64", toolkit="x", default="false"}', values: 1x70}
+      # Two daemons with the same two toolkits, and one with another CPU.
+      - {series: 'coopd_toolkit_info{job="equal", instance="c", cpu="aarch64", toolkit="z", default="true"}', values: 1x70}
+      - {series: 'coopd_toolkit_info{job="equal", instance="a", cpu="x86_64", toolkit="x", default="true"}', values: 1x70}
+      - {series: 'coopd_toolkit_info{job="equal", instance="a", cpu="x86_64", toolkit="y", default="false"}', values: 1x70}
+      - {series: 'coopd_toolkit_info{job="equal", instance="b", cpu="x86_64", toolkit="x", default="true"}', values: 1x70}
+      - {series: 'coopd_toolkit_info{job="equal", instance="b", cpu="x86_64", toolkit="y", default="false"}', values: 1x70}
     promql_expr_test:
       - {expr: *firing, eval_time: 55m, exp_samples: []}
       - expr: *firing

@@ -28,11 +28,12 @@ groups:
           description: Builds share no keys, so each compiles everything for itself. Finish the upgrade, or undo it.
 
       # Counts the toolkits that only some daemons have, or have as their default. A daemon with none is left out.
+      # A toolkit has another id on another kind of CPU, which nobody can mend, so each kind is compared by itself.
       - alert: CoopdToolkitsDiffer
         expr: |
           count by (job) (
-            count by (job, toolkit, default) (coopd_toolkit_info)
-              < on (job) group_left () count by (job) (coopd_toolkit_info{default="true"})
+            count by (job, cpu, toolkit, default) (coopd_toolkit_info)
+              < on (job, cpu) group_left () count by (job, cpu) (coopd_toolkit_info{default="true"})
           )
         for: 1h
         labels: {severity: warning}

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 static void describe_limits(const Options *options, CoopJsonWriter *json)
@@ -101,9 +102,12 @@ static bool list_toolchains(Inventory *inventory, Readings *readings)
 char *report_metrics(const Service *service)
 {
     const Options *options = service->options;
+    struct utsname system = {0};
+    uname(&system);
     Readings readings = {
         .build = service->build_id.text,
         .start_time = (uint64_t)service->start_time,
+        .cpu = system.machine,
         .workers = options->pool.workers,
         .queue_limit = options->pool.queue_size,
         .memory_limit = options->cache.memory_size,

@@ -1,5 +1,6 @@
 """The ids of builds and toolkits say whether two daemons share keys."""
 
+import os
 import shutil
 
 import pytest
@@ -23,7 +24,7 @@ def test_the_ids_are_the_same_wherever_they_are_shown(daemon):
     version = daemon.get("/v1/info").json["version"]
     assert run(BUILD / "coopd", "--version") == f"coopd {version} (build {build})\n"
     assert daemon.metric("coopd_build_info", version=version, build=build) == 1
-    assert daemon.metric("coopd_toolkit_info", toolkit=toolkit, default="true") == 1
+    assert daemon.metric("coopd_toolkit_info", toolkit=toolkit, cpu=os.uname().machine, default="true") == 1
     status = run(BUILD / "coopctl", "status", "--endpoint", daemon.endpoint)
     assert f"(build {build})" in status and f"id {toolkit}" in status
 

@@ -116,8 +116,8 @@ static void print_identity(Page *page, const Readings *readings)
     begin(page, "toolkit_info", "gauge", "Each toolkit. Daemons need equal ones to share all keys.");
     for (unsigned i = 0; i < readings->toolchain_count; i++) {
         const ToolchainLabels *labels = &readings->toolchains[i];
-        sample(page, 1, "{toolkit=\"%s\",nvrtc=\"%s\",cccl=\"%s\",cpu=\"%s\",default=\"%s\"}", labels->id, labels->nvrtc,
-               labels->cccl, readings->cpu, i == 0 ? "true" : "false");
+        sample(page, 1, "{toolkit=\"%s\",nvrtc=\"%s\",cccl=\"%s\",cpu=\"%s\",default=\"%s\"}", labels->id,
+               labels->nvrtc, labels->cccl, readings->cpu, i == 0 ? "true" : "false");
     }
     single(page, "start_time_seconds", "gauge", readings->start_time,
            "When the daemon started, in Unix time.");

@@ -56,7 +56,7 @@ static const Option table[] = {
     {"shared-expiry", "TIME", KIND_DURATION, AT(cache.shared.expiry_ms), "30d", 0,
      "of records in Valkey or Redis; 0 for never"},
     {"token-file", "FILE", KIND_TEXT, AT(token_file), NULL, 0,
-     "bearer tokens for TCP, one a line; off loopback, give these or the next"},
+     "bearer tokens for TCP, one a line; needed to compile off loopback"},
     {"metrics-token-file", "FILE", KIND_TEXT, AT(metrics_token_file), NULL, 0,
      "bearer tokens that may only read /metrics"},
     {"tls-cert", "FILE", KIND_TEXT, AT(tls_cert), NULL, 0, "the certificate chain for https, in PEM"},

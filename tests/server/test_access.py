@@ -2,6 +2,7 @@
 
 import http.client
 import re
+import secrets
 import signal
 import ssl
 
@@ -112,6 +113,12 @@ def test_with_only_a_metrics_token_tcp_serves_only_monitors(start_daemon, tmp_pa
     for headers in ({}, {"Authorization": "Bearer scraper"}):
         assert {over_tcp(port, *route, **headers).status for route in guarded_routes()} == {403}
     assert over_tcp(port, "GET", "/healthz").status == daemon.get("/v1/info").status == 200
+
+
+def test_a_metrics_token_is_enough_to_listen_off_loopback(start_daemon, tmp_path):
+    (tmp_path / "monitors").write_text(secrets.token_hex())
+    options = ["--listen", "http://0.0.0.0:0", "--metrics-token-file", tmp_path / "monitors"]
+    assert "metrics and their tokens cross the network" in start_daemon("--toolkit", "none", *options).log
 
 
 def test_tls_and_a_renewed_certificate(start_daemon, tmp_path):

@@ -1,4 +1,4 @@
-"""cuda.core, CuPy and the CuTe DSL, and the examples as a user runs them."""
+"""The frontends' examples, as a user runs them."""
 
 import importlib.util
 
@@ -14,6 +14,7 @@ RESULTS = {
     "sum_cuda_core.py": f"sum: {sum(range(512))}",
     "sort_cupy.py": "tiles start with: 512 0",
     "scan_cutlass.py": f"last: {sum(range(512))}",
+    "sort_warp.py": "equal to NumPy's",
 }
 
 

@@ -132,7 +132,7 @@ static const Mutant mutants[] = {
      "racecheck", "radix_rank block_dim=64"},
     {"ranks are read with no barrier", "scan(*scratch);\n        G::sync();", "scan(*scratch);", "racecheck",
      "radix_rank block_dim=64"},
-    {"the upper half's digits count from zero", "before += total << 16;", "", NULL, "radix_rank"},
+    {"the upper half's digits count from zero", "start += total << 16;", "", NULL, "radix_rank"},
     {"runs are searched with no barrier", "0, 64);\n        G::sync();", "0, 64);", "racecheck",
      "run_length_decode block_dim=64 decoded_items_per_thread=2"},
     {"a tile comes before its prefix", "apply(before, mine, op)", "apply(mine, before, op)", NULL,

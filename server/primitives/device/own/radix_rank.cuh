@@ -6,7 +6,6 @@
 #pragma once
 
 #include "coop/own/scanner.cuh"
-#include "coop/own/tile.cuh"
 #include "coop/radix_key.cuh"
 
 namespace coop::own
@@ -18,41 +17,49 @@ struct RadixRank {
     using Threads = Counter<G>;
     static const int digits = 1 << O::radix_bits, words = digits / 2;
     static const int prefixes = share<digits, G::size>;
+    static const int together = least<words, 4>, vectors = words / together;
 
-    struct Scratch {
-        Tile<unsigned, G::size, words> counters;
-        typename Threads::Scratch scanner;
+    struct alignas(4 * together) Words {
+        unsigned of[together];
     };
 
-    static COOP_FUNCTION unsigned &word_of(Scratch &scratch, unsigned row, unsigned thread)
-    {
-        // The tile's order of vectors repeats every 8 threads' words, so rows of whole periods share it.
-        if constexpr (G::size % (8 * words) == 0)
-            return (&scratch.counters.at(thread))[row * G::size];
-        else
-            return scratch.counters.at(row * G::size + thread);
-    }
+    struct Scratch {
+        alignas(16) unsigned counters[words][G::size];
+        typename Threads::Scratch scanner;
+    };
 
     static COOP_FUNCTION unsigned short *counter_of(Scratch &scratch, unsigned digit, unsigned thread)
     {
         unsigned place = O::descending ? digits - 1 - digit : digit;
-        return (unsigned short *)&word_of(scratch, place % words, thread) + place / words;
+        return (unsigned short *)&scratch.counters[place % words][thread] + place / words;
     }
 
+    // Eight threads' vectors are served at once. So that those lie in different banks, each thread begins at
+    // another of its own, and wraps round to the ones before it.
     static COOP_FUNCTION void scan(Scratch &scratch)
     {
-        unsigned mine[words], sum = 0, total;
-        scratch.counters.get(G::rank(), mine);
-        COOP_EACH (i, words)
-            sum += mine[i];
-        unsigned before = Threads{}.template scan<false, true>(&scratch.scanner, sum, total);
-        before += total << 16; // the upper half's digits follow all of the lower half's
-        COOP_EACH (i, words) {
-            unsigned count = mine[i];
-            mine[i] = before;
-            before += count;
+        constexpr unsigned turns = least<vectors, 8>;
+        unsigned rank = G::rank(), first = rank / (8 / turns) % turns;
+        Words *stretch = (Words *)scratch.counters + rank * vectors, mine[vectors];
+        unsigned sum = 0, wrapped = 0, total;
+        COOP_EACH (v, vectors) {
+            mine[v] = stretch[(first + v) % vectors];
+            unsigned part = fold<op::sum<unsigned>>(mine[v].of);
+            sum += part;
+            wrapped += first + v >= vectors ? part : 0;
         }
-        scratch.counters.put(G::rank(), mine);
+        unsigned start = Threads{}.template scan<false, true>(&scratch.scanner, sum, total);
+        start += total << 16; // the upper half's digits follow all of the lower half's
+        unsigned before = start + wrapped;
+        COOP_EACH (v, vectors) {
+            before = first + v == vectors ? start : before;
+            Words scanned;
+            COOP_EACH (i, together) {
+                scanned.of[i] = before;
+                before += mine[v].of[i];
+            }
+            stretch[(first + v) % vectors] = scanned;
+        }
     }
 
     static COOP_FUNCTION void run(Scratch *scratch, const T *keys, int *ranks, int begin_bit,
@@ -62,7 +69,7 @@ struct RadixRank {
         unsigned short *counters[I];
         __builtin_assume(rank < G::size);
         COOP_EACH (row, words)
-            word_of(*scratch, row, rank) = 0;
+            scratch->counters[row][rank] = 0;
         asm volatile("" ::: "memory"); // the optimiser may take words and their halves for different memory
         COOP_EACH (i, I) {
             unsigned digit = typename Key::Digits{begin_bit, digits - 1}.Digit(Key::encode(keys[i]));

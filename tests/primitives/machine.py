@@ -188,9 +188,10 @@ class Cluster:
 
 
 class Machine:
-    def __init__(self, ptx, kernel, block_dim, dynamic_shared=0, junk=JUNKS[0]):
+    def __init__(self, ptx, kernel, block_dim, dynamic_shared=0, in_step=False, junk=JUNKS[0]):
         self.kernel, self.code = load(ptx, kernel)
         self.block_dim, self.dynamic_shared, self.junk = block_dim, dynamic_shared, junk
+        self.in_step = in_step  # for `activemask`
         self.junk_was_read = False  # in shared memory
         self.global_memory = Space()
         self.memory, self.allocate = self.global_memory.bytes, self.global_memory.allocate

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from primitives.arrays import DEPENDS_ON_JUNK, bits_of
 from primitives.kernels import payload
-from primitives.machine import outcomes
+from primitives.machine import Machine, outcomes
 
 
 class Rows(NamedTuple):
@@ -36,6 +36,10 @@ def bytes_of(argument):
     return b"".join(map(bytes_of, argument)) if isinstance(argument, list) else np.asarray(argument).tobytes()
 
 
+def are_alike(launches):
+    return len({tuple(map(bytes_of, arguments)) for arguments in launches}) == 1
+
+
 class RowKernel:
     def __init__(self, daemon, request, source, shape=""):
         """`shape` is the text of shape.h."""
@@ -64,5 +68,8 @@ class RowKernel:
 
         description = self.ptx, kernel["symbol"], launch["block_dim"], launch["shared_bytes"]
         found = outcomes(run_on, *description)
-        assert len({tuple(map(bytes_of, each)) for each in found}) == 1, DEPENDS_ON_JUNK
+        assert are_alike(found), DEPENDS_ON_JUNK
+        if "activemask" in self.ptx:
+            in_step = run_on(Machine(*description, in_step=True))
+            assert are_alike([found[0], in_step]), "a result depends on whether a warp's lanes are in step"
         return found[0]

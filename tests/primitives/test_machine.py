@@ -143,7 +143,7 @@ def module(body):
 }}"""
 
 
-def results_of(body):
+def results_of(body, in_step=False):
     """For each junk. The array holds 100, 101 and so on beforehand."""
 
     def run(machine):
@@ -151,7 +151,7 @@ def results_of(body):
         machine.launch(out.start)
         return np.frombuffer(machine.memory[out], np.uint32).tolist()
 
-    return outcomes(run, module(body), "k", (64, 1, 1))
+    return outcomes(run, module(body), "k", (64, 1, 1), 0, in_step)
 
 
 @pytest.mark.parametrize(
@@ -202,6 +202,12 @@ def test_a_missing_wait_makes_a_result_depend_on_junk(start, wait, finish, wante
 def test_a_register_of_an_inner_scope_hides_the_outer_one():
     body = "mov.u32 %r3, 1; { .reg .b32 %r3; mov.u32 %r3, 20; mov.u32 %r0, %r3; } add.u32 %r0, %r0, %r3;"
     assert results_of(body) == [[21] * 64]
+
+
+def test_lanes_are_active_alone_or_with_all_that_come():
+    body = "mov.u32 %r0, 0; setp.lt.u32 %p0, %r1, 36; @%p0 activemask.b32 %r0;"
+    assert results_of(body) == [[1 << rank % 32 for rank in range(36)] + [0] * 28]
+    assert results_of(body, in_step=True) == [[2**32 - 1] * 32 + [15] * 4 + [0] * 28]
 
 
 def test_lanes_find_their_peers():

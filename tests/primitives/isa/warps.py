@@ -4,7 +4,7 @@ import functools
 
 from primitives.isa.floats import extreme
 from primitives.isa.integers import FOLDS, on_numbers, wrap
-from primitives.isa.table import Table, assigning
+from primitives.isa.table import Table
 
 TABLE = Table()
 
@@ -93,5 +93,18 @@ def join(mask):
 
 @TABLE.instruction(r"activemask\.b32")
 def active_lanes(target):
-    """Threads run one at a time."""
-    return assigning(int, target, "%lanemask_eq")
+    """A GPU may run a warp's lanes apart or in step. In step, all that can get here are active."""
+    gathering = {}
+
+    def run(registers, thread):
+        lanes = [1 << thread.lane]
+        if thread.machine.in_step:
+            warp = thread.block, thread.rank // 32
+            lanes = gathering.setdefault(warp, [])
+            lanes.append(1 << thread.lane)
+            yield lambda: True  # which is asked only once no other thread can run
+            if gathering.get(warp) is lanes:
+                del gathering[warp]
+        registers[target] = sum(lanes)
+
+    return run

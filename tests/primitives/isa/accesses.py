@@ -6,7 +6,7 @@ from primitives.isa.floats import to_nearest
 from primitives.isa.integers import FOLDS, mask_and_sign, on_numbers, width, wrap
 from primitives.isa.spaces import BLOCK_WINDOW, LOCATORS, SPACES, WINDOW, in_global, in_shared
 from primitives.isa.syntax import base_and_offset, elements
-from primitives.isa.table import ALL, Table, assigning, require
+from primitives.isa.table import Table, assigning, require
 
 TABLE = Table()
 ORDER = r"(?:\.(?:weak|volatile|relaxed|acquire|release|acq_rel|sc|cta|cluster|gpu|sys))*"
@@ -84,11 +84,6 @@ def atomic(verb, space, name, kind, *operands):
 def convert_address(leaves_generic, space):
     window = SPACES.index(space) << WINDOW
     return lambda address: address - window if leaves_generic else address + window
-
-
-@TABLE.function(r"isspacep\.(global|shared|local)")
-def is_in_space(space):
-    return lambda address: (address & ALL) >> WINDOW == SPACES.index(space)
 
 
 @TABLE.function(r"mapa(?:\.shared::cluster\.u32|\.u64)")

@@ -11,9 +11,10 @@ SERVER_LIBS := -luv -lmicrohttpd $(SHARED_LIBS) -lsystemd -lseccomp -l:libsupc++
 SHAPING_SOURCES := $(sort $(filter-out server/cache/% server/http/% proto/host/%, \
 	$(shell find server proto -name '*.[ch]')))
 
-$(BUILD)/generated/source_digest.c: server/service/digest-sources.sh $(SHAPING_SOURCES)
+# The folders too, since only they show that a file was deleted.
+$(BUILD)/generated/source_digest.c: server/service/digest-sources.sh $(SHAPING_SOURCES) $(sort $(dir $(SHAPING_SOURCES)))
 	@mkdir -p $(@D)
-	@sh $^ >$@
+	@sh $< $(SHAPING_SOURCES) >$@
 
 # An archive, so that a test links only the parts that it calls.
 $(BUILD)/obj/server.a: $(call objects,$(SERVER_SOURCES)) $(PRIMITIVES_OBJECTS) $(PROTO_OBJECTS) \

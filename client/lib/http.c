@@ -97,20 +97,39 @@ static bool set_authorities(Connection *connection, const Settings *settings)
     return !file || SET(CAINFO, file);
 }
 
+static bool set_callbacks(Connection *connection, const Endpoint *endpoint)
+{
+    if (!SET(WRITEFUNCTION, receive_body) || !SET(WRITEDATA, connection))
+        return false;
+    if (!SET(HEADERFUNCTION, receive_header) || !SET(HEADERDATA, connection))
+        return false;
+    return SET(OPENSOCKETFUNCTION, open_socket) && SET(OPENSOCKETDATA, endpoint);
+}
+
 static bool configure(Connection *connection, const Endpoint *endpoint, const Settings *settings)
 {
+    static const struct {
+        CURLoption option;
+        long value;
+    } numbers[] = {
+        {CURLOPT_NOSIGNAL, 1},
+        {CURLOPT_HTTP_VERSION, CURL_HTTP_VERSION_1_1},
+        {CURLOPT_BUFFERSIZE, RECEIVE_BUFFER},
+        {CURLOPT_CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS},
+        {CURLOPT_MAXFILESIZE, COOP_RECORD_MAX_SIZE},
+    };
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        if (curl_easy_setopt(connection->curl, numbers[i].option, numbers[i].value) != CURLE_OK)
+            return false;
+    if (!SET(ERRORBUFFER, connection->message) || !set_callbacks(connection, endpoint))
+        return false;
     /* Only TLS goes through a proxy, which would otherwise read the token. */
     bool secure = strncasecmp(endpoint->name, "https:", 6) == 0;
-    if (!(SET(NOSIGNAL, 1L) && SET(ERRORBUFFER, connection->message) && SET(WRITEFUNCTION, receive_body) &&
-          SET(WRITEDATA, connection) && SET(HEADERFUNCTION, receive_header) && SET(HEADERDATA, connection) &&
-          SET(OPENSOCKETFUNCTION, open_socket) && SET(OPENSOCKETDATA, endpoint) &&
-          SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) && SET(BUFFERSIZE, (long)RECEIVE_BUFFER) &&
-          SET(CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS) && SET(MAXFILESIZE, (long)COOP_RECORD_MAX_SIZE) &&
-          (secure || SET(PROXY, ""))))
+    if (!secure && !SET(PROXY, ""))
         return false;
     if (endpoint->socket)
         return SET(UNIX_SOCKET_PATH, endpoint->socket);
-    /* Keep-alive probes notice a host that vanishes while it compiles. */
+    /* TCP keep-alives notice a host that vanishes while it compiles. */
     return SET(TCP_KEEPALIVE, 1L) && SET(TCP_KEEPIDLE, (long)KEEPALIVE_SECONDS) &&
            SET(TCP_KEEPINTVL, (long)KEEPALIVE_SECONDS) && (!secure || set_authorities(connection, settings));
 }

@@ -38,9 +38,9 @@ static bool is_listening(const char *path)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
-    AUTO_CLOSE int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    return probe >= 0 &&
-           (connect(probe, (struct sockaddr *)&address, sizeof address) == 0 || errno == EAGAIN);
+    AUTO_CLOSE int caller = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    return caller >= 0 &&
+           (connect(caller, (struct sockaddr *)&address, sizeof address) == 0 || errno == EAGAIN);
 }
 
 /* Explicit, because a fork on another thread may hold a copy of the descriptor. */

@@ -15,8 +15,8 @@ struct Call {
     Request *request;
     KernelRequest kernel;
     CoopProblem problem; /* also why nothing can be compiled, while the packs are being asked */
-    bool has_alias;
-    CoopDigest alias;
+    bool has_shortcut;
+    CoopDigest shortcut;
     unsigned generation; /* of the survey that the lookup is based on */
     bool retried;
     bool has_asked_packs;
@@ -45,9 +45,11 @@ static void free_call(Call *call)
 /* The steps of a call return whether it is still under way. */
 static bool answer(Call *call, Answer answer)
 {
-    /* Not for a key from an earlier survey: its alias could never be asked for again. */
-    if (answer.record && call->has_alias && call->generation == inventory_generation(call->calls->inventory))
-        aliases_add(call->calls->aliases, &call->alias, &answer.record->key);
+    /* A shortcut covers the toolkits that were known when the call began. If those have changed since, no
+     * later request would match it. */
+    if (answer.record && call->has_shortcut &&
+        call->generation == inventory_generation(call->calls->inventory))
+        shortcuts_add(call->calls->shortcuts, &call->shortcut, &answer.record->key);
     call->question.answered(call->question.context, &answer);
     free_call(call);
     return false;
@@ -387,19 +389,19 @@ static bool begin(Call *call)
     return go_on_from_parse(call);
 }
 
-static CoopDigest alias_for(const Calls *calls, const Question *question, const CoopBytes *body)
+static CoopDigest shortcut_for(const Calls *calls, const Question *question, const CoopBytes *body)
 {
     uint64_t generation = inventory_generation(calls->inventory);
-    return alias_of(body, generation << 8 | question->kind << 2 | question->caller.local << 1 |
-                              question->caller.own_user);
+    return shortcut_of(body, generation << 8 | question->kind << 2 | question->caller.local << 1 |
+                                 question->caller.own_user);
 }
 
 Call *call_start(Calls *calls, const Question *question, CoopBytes *body)
 {
-    bool has_alias = (question->kind == CALL_COMPILE || question->kind == CALL_LINK) && !question->stores &&
-                     body->size <= LARGEST_QUICK_BODY;
-    CoopDigest alias = has_alias ? alias_for(calls, question, body) : (CoopDigest){0};
-    const CoopDigest *key = has_alias ? aliases_find(calls->aliases, &alias) : NULL;
+    bool has_shortcut = (question->kind == CALL_COMPILE || question->kind == CALL_LINK) &&
+                        !question->stores && body->size <= LARGEST_QUICK_BODY;
+    CoopDigest shortcut = has_shortcut ? shortcut_for(calls, question, body) : (CoopDigest){0};
+    const CoopDigest *key = has_shortcut ? shortcuts_find(calls->shortcuts, &shortcut) : NULL;
     CoopRecord *record = key ? cache_recall(calls->builders->cache, key) : NULL;
     if (record) {
         question->answered(question->context, &(Answer){.record = record, .source = SOURCE_MEMORY});
@@ -413,7 +415,7 @@ Call *call_start(Calls *calls, const Question *question, CoopBytes *body)
         question->answered(question->context, &(Answer){.problem = &problem});
         return NULL;
     }
-    *call = (Call){calls, *question, *body, .has_alias = has_alias, .alias = alias};
+    *call = (Call){calls, *question, *body, .has_shortcut = has_shortcut, .shortcut = shortcut};
     call->errand = (Errand){calls->builders->cache, question->caller, question->key, &call->problem,
                             .done = on_errand_done};
     *body = (CoopBytes){0};

@@ -2,17 +2,17 @@
 #pragma once
 
 #include "server/compiler/inventory.h"
-#include "server/service/aliases.h"
 #include "server/service/build.h"
 #include "server/service/caller.h"
 #include "server/service/claims.h"
+#include "server/service/shortcuts.h"
 
 /* What all calls share. Its owner fills it in. */
 typedef struct Calls {
     uv_loop_t *loop;
     Inventory *inventory;
     const Builders *builders;
-    Aliases *aliases;
+    Shortcuts *shortcuts;
     Claims claims;
     CoopDigest build;                       /* of this daemon's own code, for kernels' keys */
     const char *const *packs;               /* their directories, for messages */

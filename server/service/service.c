@@ -57,7 +57,7 @@ bool service_start(Service *service, uv_loop_t *loop, const Options *options, Me
     service->calls.claims = (Claims){loop, builders->cache, .turn_ms = options->pool.timeout_ms};
     service->calls.build = own_build_digest();
     PoolEvents events = {on_toolkit_changed, on_pool_settled, service};
-    if (!(service->calls.aliases = calloc(1, sizeof(Aliases))) ||
+    if (!(service->calls.shortcuts = calloc(1, sizeof(Shortcuts))) ||
         !(builders->pool = pool_new(loop, &options->pool, metrics, &events)) ||
         !(service->inventory = inventory_new(loop, options->toolkits, on_inventory_changed, service)))
         return coop_fail_memory(problem);
@@ -75,7 +75,7 @@ bool service_stop(Service *service)
     claims_clear(&service->calls.claims);
     pool_free(service->builders.pool);
     inventory_free(service->inventory);
-    free(service->calls.aliases);
+    free(service->calls.shortcuts);
     bool warming_stopped = warming_free(service->warming);
     return cache_free(service->builders.cache) && warming_stopped;
 }

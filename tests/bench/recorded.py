@@ -1,16 +1,17 @@
-"""Holds a run's speeds, each a ratio to a peer, to those that were recorded on the same architecture.
+"""Holds a run's speeds, each a ratio to a peer, to those that were recorded on the same model of GPU.
 
 A record is a file in recorded/, with a line for each race: its ratio, a tab, and its name. gpu-bench writes
-its run in that form, and `python -m bench.recorded FILE` judges it.
+its run in that form, and `python -m bench.recorded DIRECTORY` judges those there.
 """
 
 import os
+import re
 import statistics
 import sys
 from pathlib import Path
 
 RECORDS = Path(__file__).with_name("recorded")
-# One race can move by a tenth between runs, or between GPUs of one architecture. The mean hardly moves.
+# Between runs one race moves far more than the mean of many does.
 LEAST_EACH, LEAST_MEAN = 0.85, 0.97
 ENOUGH_FOR_A_MEAN = 10
 
@@ -33,7 +34,7 @@ def falls(speeds: dict[str, float], recorded: dict[str, float]) -> list[str]:
 
 def holds(name: str, speeds: dict[str, float], records: Path = RECORDS) -> bool:
     """With RECORD=1 in the environment, the speeds replace those of their names in the record."""
-    path = records / f"{name}.tsv"
+    path = records / (re.sub(r"\W+", "-", name).lower() + ".tsv")
     recorded = read(path) if path.exists() else {}
     if os.environ.get("RECORD") == "1":
         path.write_text("".join(f"{ratio:.3f}\t{race}\n" for race, ratio in (recorded | speeds).items()))
@@ -49,5 +50,5 @@ def holds(name: str, speeds: dict[str, float], records: Path = RECORDS) -> bool:
 
 
 if __name__ == "__main__":
-    runs = [Path(each) for each in sys.argv[1:]]
+    runs = Path(sys.argv[1]).glob("*.tsv")  # none, if gpu-bench was skipped
     sys.exit(not all([holds(run.stem, read(run)) for run in runs]))

@@ -94,7 +94,7 @@ def prometheus(tmp_path_factory):
         ports = []
         for program, options, status in (
             ("coopd", [], 200),
-            ("tests/coopd-probe", ["--toolkit", CUDA_12, "--compile-timeout", "1ms"], 504),
+            ("tests/coopd-sample", ["--toolkit", CUDA_12, "--compile-timeout", "1ms"], 504),
         ):
             ports.append(free_port())
             listen = ["--listen", f"http://127.0.0.1:{ports[-1]}"]

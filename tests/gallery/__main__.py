@@ -74,7 +74,7 @@ def main(arguments):
         for case, ratios in results.items()
         for peer, ratio in ratios.items()
     }
-    return recorded.holds("gallery-sm_{}{}".format(*torch.cuda.get_device_capability()), speeds)
+    return recorded.holds(f"gallery {torch.cuda.get_device_name()}", speeds)
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ gpu-test-rows: all ## the tests of rows under compute-sanitizer
 gpu-bench: $(BUILD)/tests/gpu-bench $(BUILD)/coopd ## time every family on a GPU against the best of CUB's algorithms
 	rm -f $(BUILD)/gpu/*.tsv
 	COOPD_TOOLKIT=$(CUDA_DIR) tests/gpu/with-daemon $(BUILD)/coopd $< --directory $(BUILD)/gpu $(ARGS)
-	PYTHONPATH=tests python3 -m bench.recorded $$(find $(BUILD)/gpu -maxdepth 1 -name '*.tsv')
+	PYTHONPATH=tests python3 -m bench.recorded $(BUILD)/gpu
 
 gpu-tune: $(BUILD)/tests/gpu-bench $(BUILD)/coopd ## time every method on a GPU, to check the tables in methods.c and row_rules.c
 	COOPD_TOOLKIT=$(CUDA_DIR) tests/gpu/with-daemon $(BUILD)/coopd $< --tune --directory $(BUILD)/gpu $(ARGS)

@@ -1,11 +1,11 @@
 # A daemon whose table and device code hold one more family. Its objects come before the archive, so they stand
 # in for those two members, and all the rest is the real daemon's.
-$(BUILD)/generated/probe_headers.c: server/primitives/embed.sh $(DEVICE_HEADERS) tests/primitives/device/probe.cuh
+$(BUILD)/generated/sample_headers.c: server/primitives/embed.sh $(DEVICE_HEADERS) tests/primitives/device/sample.cuh
 	@mkdir -p $(@D)
 	sh $^ >$@
 
-$(BUILD)/tests/coopd-probe: $(BUILD)/obj/server/main.o \
-		$(call objects,tests/primitives/probe_family.c $(BUILD)/generated/probe_headers.c) $(BUILD)/obj/server.a
+$(BUILD)/tests/coopd-sample: $(BUILD)/obj/server/main.o \
+		$(call objects,tests/primitives/sample_family.c $(BUILD)/generated/sample_headers.c) $(BUILD)/obj/server.a
 	@mkdir -p $(@D)
 	$(LINK) $^ $(SERVER_LIBS) -o $@
 
@@ -13,5 +13,5 @@ $(BUILD)/tests/test_digests: $(call objects,tests/primitives/test_digests.c test
 	@mkdir -p $(@D)
 	$(LINK) $^ $(SERVER_LIBS) $(CHECK_LIBS) -o $@
 
-TEST_PROGRAMS += $(BUILD)/tests/coopd-probe
+TEST_PROGRAMS += $(BUILD)/tests/coopd-sample
 CHECK_SUITES += $(BUILD)/tests/test_digests

@@ -20,7 +20,7 @@ def test_each_section_names_every_option_choice_and_parameter(catalogue):
     operators = section("Operators")
     for family in catalogue:
         text = section(family["op"])
-        text += operators * ("#operators" in text) + section("merge_sort") * ("as for `merge_sort`" in text)
+        text += operators * ("#operators" in text) + section("sort") * ("as for `sort`" in text)
         names = [item["name"] for item in family["options"] + family["params"]] + family["aliases"]
         names += [choice["name"] for option in family["options"] for choice in option.get("choices", [])]
         assert [name for name in names if f"`{name}`" not in text] == [], family["op"]

@@ -1,4 +1,4 @@
-"""The planner is general: probe_family.c works in a daemon that is otherwise unchanged."""
+"""The planner is general: sample_family.c works in a daemon that is otherwise unchanged."""
 
 import re
 
@@ -10,7 +10,7 @@ from support.daemon import BUILD, Daemon
 pytestmark = pytest.mark.compiler_bound
 
 SHAPE = {"arch": "sm_90", "dtype": "int32", "block_dim": [16, 4], "items_per_thread": 2}
-PAIRS = {"op": "probe", "tag_dtype": "int16", "operator": "max", "with": ["folded", "bias"]}
+PAIRS = {"op": "sample", "tag_dtype": "int16", "operator": "max", "with": ["folded", "bias"]}
 
 # The fields, the threads whose items are reversed together, the scratch's owner, and the barrier.
 VARIANTS = [
@@ -29,7 +29,7 @@ VARIANTS = [
 @pytest.fixture(scope="module")
 def extended():
     with Daemon(start=False) as daemon:
-        daemon.command[0] = BUILD / "tests" / "coopd-probe"
+        daemon.command[0] = BUILD / "tests" / "coopd-sample"
         daemon.start()
         yield daemon
 
@@ -64,7 +64,7 @@ def test_it_shares_a_region_with_a_built_in_family(program):
 
 def test_it_is_listed_validated_and_cached(extended):
     listed = extended.get("/v1/primitives").json["primitives"][0]
-    assert (listed["op"], listed["with"]) == ("probe", ["folded", "bias"])
+    assert (listed["op"], listed["with"]) == ("sample", ["folded", "bias"])
     assert [extended.compile(listed["example"]).cache for _ in range(2)] == ["compiled", "memory"]
-    problem = extended.post("/v1/plan", SHAPE | {"op": "probe", "group": "thread", "route": "opposite"}).json
+    problem = extended.post("/v1/plan", SHAPE | {"op": "sample", "group": "thread", "route": "opposite"}).json
     assert problem["detail"] == "route: opposite does not run on a thread, which takes own"

@@ -90,8 +90,8 @@ def test_own_code_needs_no_headers(start_daemon, bare, daemon):
     sort = SUM | {"op": "radix_sort", "with": ["end_bit"]}
     chosen = [each.post("/v1/plan", sort).json["primitives"][0]["implementation"] for each in (alone, daemon)]
     assert chosen == ["own", "cub"]
-    problem = alone.post("/v1/compile", SUM | {"op": "radix_rank"}).json
-    assert (problem["code"], problem["field"]) == ("no_compiler", "/op")
+    problem = alone.post("/v1/compile", CUB_SUM).json
+    assert (problem["code"], problem["field"]) == ("no_compiler", "/implementation")
     assert "pip install nvidia-cuda-cccl" in problem["detail"]
 
 

@@ -63,7 +63,7 @@ struct Extreme {
 
 using CallersFunction = void (*)(const void *, const void *, void *);
 
-// The arguments are copies, so the result aliases neither.
+// The arguments are copies, so the result overlaps neither.
 template <class T, class Result, CallersFunction Function>
 struct Call {
     COOP_FUNCTION Result operator()(T a, T b) const

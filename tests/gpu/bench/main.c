@@ -89,7 +89,7 @@ int main(int argc, char **argv)
     if (bench.tuning) {
         report_tuning(&bench.races);
     } else {
-        AUTO_FREE char *path = must(coop_format("%s/primitives-%s.tsv", bench.directory, bench.arch));
+        AUTO_FREE char *path = must(coop_format("%s/primitives %s.tsv", bench.directory, gpu.name));
         report_bench(&bench.races);
         save_speeds(&bench.races, path);
     }

@@ -14,7 +14,7 @@ const char *const names[NAME_COUNT] = {
     "valid_items", "oob_default", "offset", "initial_value", "running_prefix", "aggregate", "flags",
     "predecessor", "successor", "begin_bit", "end_bit", "digit_prefix", "relative_offsets",
     "stride", "heads", "indices",
-    "alias", "in_memory", "stateful", "trap",
+    "in_place", "in_memory", "stateful", "trap",
     "source", "destination", "items", "result", "results", "ranks", "distance", "tails", "keys",
     "values", "k", "samples", "counts", "lengths", "total", "index", "count", "value_results",
     "unique_keys", "aggregates", "state", "operator_state", "tile", "prefix",

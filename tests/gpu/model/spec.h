@@ -2,7 +2,7 @@
  *
  *   spec = op { " " name [ "=" value ] }       a bare name means "=true"
  *
- * such as "reduce block_dim=8x3x4 group=warp warp_width=8 dtype=int64 valid_items alias". */
+ * such as "reduce block_dim=8x3x4 group=warp warp_width=8 dtype=int64 valid_items in_place". */
 #pragma once
 
 #include "proto/bytes.h"
@@ -21,12 +21,12 @@ typedef enum Name {
     BEGIN_BIT, END_BIT, DIGIT_PREFIX, RELATIVE_OFFSETS, STRIDE, HEADS, INDICES,
     /* The test's own: results written over the items; arguments in global memory, not in local variables;
      * functions that take a state; and "PARAMETER:VALUE", an argument or a launch's cluster_dim that must trap. */
-    ALIAS, IN_MEMORY, STATEFUL, TRAP,
+    IN_PLACE, IN_MEMORY, STATEFUL, TRAP,
     /* The other parameters. */
     SOURCE, DESTINATION, ITEMS, RESULT, RESULTS, RANKS, DISTANCE, TAILS, KEYS, VALUES, K, SAMPLES, COUNTS,
     LENGTHS, TOTAL, INDEX, COUNT, VALUE_RESULTS, UNIQUE_KEYS, AGGREGATES, STATE, OPERATOR_STATE, TILE, PREFIX,
     NAME_COUNT,
-    FIRST_FIELD = GROUP, FIRST_WITH = VALID_ITEMS, FIRST_UNSENT = ALIAS, OPTION_COUNT = SOURCE
+    FIRST_FIELD = GROUP, FIRST_WITH = VALID_ITEMS, FIRST_UNSENT = IN_PLACE, OPTION_COUNT = SOURCE
 } Name;
 /* clang-format on */
 

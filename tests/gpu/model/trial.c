@@ -8,7 +8,7 @@ enum { WINDOW_GUARD = 256 };
 /* ---- Layout ---- */
 
 /* The input that an output may lie over, or else the parameter itself. */
-static Name alias_of(Name name)
+static Name input_under(Name name)
 {
     return name == RESULT || name == RESULTS             ? ITEMS
            : name == VALUE_RESULTS || name == AGGREGATES ? VALUES
@@ -21,9 +21,9 @@ void declare_always(Trial *trial, Name name, Passing passing, Dtype dtype, int c
     Param *param = &trial->params[name];
     *param = (Param){.passing = passing, .dtype = dtype, .count = count};
     trial->order[trial->param_count++] = name;
-    param->aliased = alias_of(name) != name && has(trial->spec, ALIAS);
-    if (param->aliased) {
-        param->offset = trial->params[alias_of(name)].offset;
+    param->overlays = input_under(name) != name && has(trial->spec, IN_PLACE);
+    if (param->overlays) {
+        param->offset = trial->params[input_under(name)].offset;
     } else if (passing == BY_VALUE || passing == WINDOW) {
         param->offset = (int)round_up(trial->frame_size, 8);
         trial->frame_size = param->offset + 8;
@@ -278,7 +278,7 @@ static void draw_argument(const Call *call, Name name)
     const Param *param = &call->trial->params[name];
     if (param->passing == SINGLE)
         set_single(call, name, value_draw(param->dtype, call->pattern, call->random));
-    if (param->aliased || param->passing == SINGLE || param->passing == BY_VALUE)
+    if (param->overlays || param->passing == SINGLE || param->passing == BY_VALUE)
         return;
     /* Only the first argument follows the pattern: the rest stay distinct, to show where each one went. */
     Pattern pattern = name == call->trial->order[0] ? call->pattern : ARBITRARY;

@@ -23,9 +23,9 @@ typedef enum Passing {
 typedef struct Param {
     Passing passing;
     Dtype dtype;
-    int count;    /* elements a thread */
-    int offset;   /* of the first of them in a frame */
-    bool aliased; /* it lies over the input that it is made from */
+    int count;     /* elements a thread */
+    int offset;    /* of the first of them in a frame */
+    bool overlays; /* it lies over the input that it is made from */
 } Param;
 
 typedef struct Trial {

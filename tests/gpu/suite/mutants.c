@@ -200,7 +200,7 @@ static Verdict build_variant(const Suite *suite, int job, const char *path, Coop
 {
     const Mutant *mutant = &mutants[job / 2];
     Bundle bundle = {.seed = suite->seed, .count = 1, .specs = {spec_parse(mutant->spec)}};
-    if (!suits_arch(suite, bundle.specs))
+    if (!suits_arch(suite, bundle.specs) || !strstr(mutant->spec, suite->only))
         return SKIPPED;
     AUTO_REQUEST CoopRequest *request = bundle_request(&bundle);
     AUTO_ARTIFACT CoopArtifact *plan = ask_daemon(coop_plan, request, suite->arch, report);

@@ -42,7 +42,7 @@ static void write_locals(CoopBytes *source, const Trial *trial)
     for (int i = 0; i < trial->param_count; i++) {
         const Param *param = &trial->params[trial->order[i]];
         Dtype dtype = param->dtype;
-        if (is_local(trial, param) && !param->aliased)
+        if (is_local(trial, param) && !param->overlays)
             coop_bytes_printf(source, "    Local<%s, %d, %d> at_%d(frame.at(%d));\n", words[dtype.align],
                               dtype.size / dtype.align, param->count, param->offset, param->offset);
     }

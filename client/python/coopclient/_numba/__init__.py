@@ -8,7 +8,7 @@ Both compile the same Numba IR, so one pass serves both, before type inference:
     row_sites   the same for rows and coop's functions of numbers
     arithmetic  the same for Python's operators, and which operands are Python's numbers (numbers)
     alignment   finds the tiles that are aligned if an argument is
-    probe       infers, on a copy of the IR, the types that reach each call, and has the core plan it
+    dry_run     infers, on a copy of the IR, the types that reach each call, and has the core plan it
     control     finds which threads reach each call together, and which values they agree on
     tracking    follows each ThreadData's count and order (holdings, assignments), as `stale` does its place
     row_flow    finds the calls that made each row

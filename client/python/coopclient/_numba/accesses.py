@@ -1,4 +1,4 @@
-"""The elements and extents of what may be a ThreadData, with the types that reach each in the probe.
+"""The elements and extents of what may be a ThreadData, with the types that reach each in the dry run.
 
 Neither compiler has arrays of tuples, so there each access becomes a site, and any other use is refused.
 """
@@ -14,7 +14,7 @@ from .._core.values import Misuse
 from .backend import Backend
 from .builder import Builder, reads
 from .constants import Constants
-from .probe_types import is_stand_in, stand_in
+from .dry_run_types import is_stand_in, stand_in
 from .sites import Allocation, Site
 
 # They only rename, pack or index an array.
@@ -36,7 +36,7 @@ class Accesses:
         self._found: list[_Access] = []
 
     def watch(self, builder: Builder, statement: Any) -> None:
-        """Writes what stands for any statement in the probe."""
+        """Writes what stands for any statement in the dry run."""
         operands = self._operands(statement)
         if not operands or None in operands.values() or self._constants.is_constant(operands["items"].name):
             builder.statements.append(statement)

@@ -24,7 +24,7 @@ from .backend import Backend, Binary, Needs
 from .helpers import mentions_coop
 from .llvm_code import lower_write
 from .planner import plan_function, prepare_function
-from .probe_types import thread_array_class
+from .dry_run_types import thread_array_class
 from .specialisation import Specialisation
 from .writer import write, write_template, writer_type
 

@@ -24,7 +24,7 @@ from .ends import Epilogue, Prologue
 from .helpers import inline_helpers, refuse_star_arguments
 from .numbers import Weakness
 from .operators import Operators
-from .probe import Probe
+from .dry_run import DryRun
 from .row_loop import loop_over_rows
 from .row_sites import MATH, RowContext, RowReader
 from .sites import Site, find_sites, fold_sizes, return_filled, stated_shapes
@@ -80,13 +80,13 @@ class _Planner:
         if not sites and not self._has_shape:
             drop_unused(backend, self._func_ir.blocks, self._constants.is_constant)
             return
-        probe = Probe(backend, state, self._constants, sites, self._launch)
-        sites += probe.run()
+        dry_run = DryRun(backend, state, self._constants, sites, self._launch)
+        sites += dry_run.run()
         if not self._operators.narrows and any(site.step and site.step.is_pure for site in sites):
             # Only types have shown that the kernel does arithmetic on items.
             self._operators.narrows = True
-            probe = Probe(backend, state, self._constants, sites := self._read(), self._launch)
-            sites += probe.run()
+            dry_run = DryRun(backend, state, self._constants, sites := self._read(), self._launch)
+            sites += dry_run.run()
         arithmetic.settle(backend, self._func_ir, sites)
         if not any(site.step for site in sites) and not self._has_shape:
             drop_unused(backend, self._func_ir.blocks, self._constants.is_constant)
@@ -119,7 +119,9 @@ class _Planner:
             tracking.has_headers,
             bool(self._special),
         )
-        self._rewrite(sites, planned, tracking, Views(backend, self._func_ir, self._constants, probe.typemap))
+        self._rewrite(
+            sites, planned, tracking, Views(backend, self._func_ir, self._constants, dry_run.typemap)
+        )
 
     def _take_layout(self, program: Program) -> None:
         assert program.bundle and self._special

@@ -44,11 +44,11 @@ class Site:
     origin: Origin
     statement: Any
     constants: dict[str, Any] = field(default_factory=dict)
-    # Dtypes such as `array.dtype`, which only their types tell. The probe adds them to the constants.
+    # Dtypes such as `array.dtype`, which only their types tell. The dry run adds them to the constants.
     dtypes: dict[str, Any] = field(default_factory=dict)
     variables: dict[str, Any] = field(default_factory=dict)
     plan: Callable[[dict[str, Any], dict[str, Value]], Step] | None = None
-    # The probe's findings.
+    # The dry run's findings.
     values: dict[str, Value] = field(default_factory=dict)
     types: dict[str, Any] = field(default_factory=dict)
     step: Step | None = None

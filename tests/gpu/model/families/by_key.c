@@ -71,7 +71,7 @@ static void expect_by_key(const Call *call)
 const Family reduce_by_key_family = {
     .op = "reduce_by_key",
     .options =
-        BLOCKS_AND_WARPS OPERATORS "predicate valid_items aggregate alias "
+        BLOCKS_AND_WARPS OPERATORS "predicate valid_items aggregate in_place "
                                    "value_dtype=int32|uint8|bool|float16|float32|int64|complex128|opaque12/4",
     .allows = by_key_allows,
     .declare = declare_by_key,

@@ -2,7 +2,7 @@
 #include "tests/gpu/model/families/terms.h"
 
 #define SCAN_OPTIONS                                                                                         \
-    EVERY_GROUP OPERATORS "alias algorithm=|raking_memoize|warp_scans valid_items initial_value "            \
+    EVERY_GROUP OPERATORS "in_place algorithm=|raking_memoize|warp_scans valid_items initial_value "         \
                           "running_prefix aggregate reverse heads"
 
 #define CROSSED_FOLDS                                                                                        \
@@ -56,8 +56,8 @@ static void declare_batched(Trial *trial)
 
 const Family reduce_family = {
     .op = "reduce",
-    .options =
-        EVERY_GROUP OPERATORS "alias algorithm=|raking|raking_commutative_only broadcast=|false valid_items",
+    .options = EVERY_GROUP OPERATORS
+    "in_place algorithm=|raking|raking_commutative_only broadcast=|false valid_items",
     .crossed =
         CROSSED_FOLDS "algorithm=|raking|raking_commutative_only operator=|product|min|max|bit_or|affine",
     .allows = fold_allows,
@@ -69,7 +69,7 @@ const Family reduce_family = {
 const Family reduce_batched_family = {
     .op = "reduce_batched",
     .beyond_cub = true,
-    .options = OPERATORS "alias group=warp warp_width=|1|2|4|8|16 layout=|blocked",
+    .options = OPERATORS "in_place group=warp warp_width=|1|2|4|8|16 layout=|blocked",
     .allows = fold_allows,
     .declare = declare_batched,
     .prepare = prepare_fold,

@@ -69,7 +69,7 @@ static void expect_exchange(const Call *call)
 
 const Family exchange_family = {
     .op = "exchange",
-    .options = BLOCKS_AND_WARPS "time_slicing flags alias mode=" EXCHANGE_MODES,
+    .options = BLOCKS_AND_WARPS "time_slicing flags in_place mode=" EXCHANGE_MODES,
     .crossed = "block_dim=17|48|128 dtype=uint8|int32 items_per_thread=3|8 time_slicing mode=" EXCHANGE_MODES,
     .allows = exchange_allows,
     .declare = declare_exchange,
@@ -122,7 +122,7 @@ static void expect_shuffle(const Call *call)
 const Family shuffle_family = {
     .op = "shuffle",
     .beyond_cub = true,
-    .options = "mode=up|down|offset|rotate alias",
+    .options = "mode=up|down|offset|rotate in_place",
     .allows = shuffle_allows,
     .declare = declare_shuffle,
     .prepare = prepare_shuffle,

@@ -48,7 +48,7 @@ static void expect_difference(const Call *call)
 const Family adjacent_difference_family = {
     .op = "adjacent_difference",
     .beyond_cub = true,
-    .options = "mode=|right operator=|affine|matrix valid_items predecessor successor alias stateful",
+    .options = "mode=|right operator=|affine|matrix valid_items predecessor successor in_place stateful",
     .allows = difference_allows,
     .declare = declare_difference,
     .expect = expect_difference,

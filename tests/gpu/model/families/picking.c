@@ -46,7 +46,7 @@ static void expect_arg_reduce(const Call *call)
 
 const Family arg_reduce_family = {
     .op = "arg_reduce",
-    .options = EVERY_GROUP "operator=|min valid_items indices alias",
+    .options = EVERY_GROUP "operator=|min valid_items indices in_place",
     .allows = has_ordered_dtype,
     .declare = declare_arg_reduce,
     .prepare = prepare_arg_reduce,
@@ -99,7 +99,7 @@ static void expect_select(const Call *call)
 
 const Family select_family = {
     .op = "select",
-    .options = BLOCKS_AND_WARPS VALUE_DTYPES "mode=|partition valid_items alias",
+    .options = BLOCKS_AND_WARPS VALUE_DTYPES "mode=|partition valid_items in_place",
     .declare = declare_select,
     .prepare = prepare_select,
     .expect = expect_select,

@@ -1,4 +1,4 @@
-"""Numba types that exist only while a kernel is probed."""
+"""Numba types that exist only in the dry run."""
 
 import functools
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from .backend import Backend
 
 
 @functools.cache
-def _probe_types(backend: Backend) -> tuple[Any, Any, Any]:
+def _types_of(backend: Backend) -> tuple[Any, Any, Any]:
     types: Any = backend.types
 
     class ThreadArray(types.Array):  # type: ignore[misc]
@@ -63,7 +63,7 @@ class _Typed:
 
 def thread_array_class(backend: Backend) -> Any:
     """It needs an array's data model, since inference compiles any device function that is given one."""
-    return _probe_types(backend)[0]
+    return _types_of(backend)[0]
 
 
 def thread_array(backend: Backend, dtype: Any, extent: int) -> Any:
@@ -72,13 +72,13 @@ def thread_array(backend: Backend, dtype: Any, extent: int) -> Any:
 
 
 def row_type(backend: Backend, row: Row) -> Any:
-    return _probe_types(backend)[2](row)
+    return _types_of(backend)[2](row)
 
 
 def stand_in(backend: Backend, returns: Callable[..., Any]) -> Any:
     """A global to call. `returns` gives the result's type from those of the arguments."""
-    return _Typed(_probe_types(backend)[1](returns))
+    return _Typed(_types_of(backend)[1](returns))
 
 
 def is_stand_in(backend: Backend, kind: Any) -> bool:
-    return isinstance(kind, _probe_types(backend)[1])
+    return isinstance(kind, _types_of(backend)[1])

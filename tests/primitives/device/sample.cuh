@@ -6,10 +6,10 @@
 namespace coop
 {
 
-enum class ProbeRoute { own, opposite };
+enum class SampleRoute { own, opposite };
 
 template <class G, class T, int I, class O>
-struct Probe {
+struct Sample {
     using Op = typename O::operator_t;
     using Tag = typename O::tag_dtype_t;
 
@@ -21,7 +21,7 @@ struct Probe {
                                   int bias)
     {
         int from = G::rank();
-        if constexpr (O::route == ProbeRoute::opposite) {
+        if constexpr (O::route == SampleRoute::opposite) {
             copy<I>(scratch->tile[from], items);
             G::sync();
             from = G::size - 1 - from;

@@ -6,7 +6,7 @@ static const Option route = {
     "route",
     OPTION_CHOICE,
     "Whether items come from this thread or from the one at the opposite rank.",
-    .device_enum = "ProbeRoute",
+    .device_enum = "SampleRoute",
     .choices = (const Choice[]){{"own", .storage_free = true}, {"opposite", .needs = SHARES_TILE}, {0}},
 };
 
@@ -23,15 +23,15 @@ static const Param folded = {"folded", "This thread's results combined.", .direc
 static const Param bias = {"bias", "Added to every tag.", .range = &range_tile, .optional = true,
                            .when = "tag_dtype"};
 
-static const Family probe_family = {
-    .op = "probe",
+static const Family sample_family = {
+    .op = "sample",
     .summary = "Reverses each thread's items, or the whole tile.",
-    .example = "{'op': 'probe', 'dtype': 'int32', 'block_dim': 64, 'route': 'opposite'}",
-    .own = {"probe.cuh", "Probe"},
+    .example = "{'op': 'sample', 'dtype': 'int32', 'block_dim': 64, 'route': 'opposite'}",
+    .own = {"sample.cuh", "Sample"},
     .options = {&route, &tag_dtype, &option_operator},
     .params = {&param_items, &param_results, &tags, &folded, &bias},
 };
 
 extern const Family reduce_family;
 
-const Family *const families[] = {&probe_family, &reduce_family, NULL};
+const Family *const families[] = {&sample_family, &reduce_family, NULL};

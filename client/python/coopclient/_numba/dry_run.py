@@ -23,7 +23,7 @@ from .builder import Builder, drop_unused, reads, replace_statements
 from .closures import Closure
 from .constants import Constants
 from .helpers import is_ours
-from .probe_types import row_type, stand_in, thread_array
+from .dry_run_types import row_type, stand_in, thread_array
 from .shared_memory import constant_size
 from .sites import Allocation, Site
 
@@ -32,7 +32,7 @@ _MOST_WIDENINGS = 8
 _NO_DTYPE = "the dtype of a ThreadData is not known yet"
 
 
-class Probe:
+class DryRun:
     def __init__(
         self, backend: Backend, state: Any, constants: Constants, sites: list[Site], launch: Launch
     ) -> None:

@@ -543,6 +543,18 @@ components:
       type: object
       required: [primitives, row_primitives]
       properties:
+        groups:
+          type: array
+          items:
+            type: object
+            required: [name, fields, has_barrier, whole_blocks]
+            properties:
+              name: {type: string}
+              fields: {type: array, items: {type: string}}
+              has_barrier: {type: boolean}
+              whole_blocks: {type: boolean}
+              size_field: {type: string}
+              size_unit: {type: integer}
         primitives: &families
           type: array
           items:

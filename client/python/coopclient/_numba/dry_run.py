@@ -22,8 +22,8 @@ from .backend import Backend
 from .builder import Builder, drop_unused, reads, replace_statements
 from .closures import Closure
 from .constants import Constants
-from .helpers import is_ours
 from .dry_run_types import row_type, stand_in, thread_array
+from .helpers import is_ours
 from .shared_memory import constant_size
 from .sites import Allocation, Site
 

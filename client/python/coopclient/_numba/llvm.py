@@ -21,10 +21,10 @@ from .._descriptors import Shape, shape_of
 from .._errors import Error
 from .._versions import blaming
 from .backend import Backend, Binary, Needs
+from .dry_run_types import thread_array_class
 from .helpers import mentions_coop
 from .llvm_code import lower_write
 from .planner import plan_function, prepare_function
-from .dry_run_types import thread_array_class
 from .specialisation import Specialisation
 from .writer import write, write_template, writer_type
 

@@ -13,10 +13,10 @@ from .._descriptors import Shape, shape_of
 from .._launch.kernel import Described
 from .._versions import blaming
 from .backend import Backend, Binary, Needs
+from .dry_run_types import thread_array_class
 from .helpers import mentions_coop
 from .mlir_code import lower_write
 from .planner import plan_function, prepare_function
-from .dry_run_types import thread_array_class
 from .reflection import is_named_tuple, named_values
 from .writer import write, write_template, writer_type
 

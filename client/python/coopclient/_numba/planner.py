@@ -20,11 +20,11 @@ from .backend import Backend, Needs
 from .builder import Builder, drop_unused, replace_statements
 from .constants import Constants, NeedsArguments, is_among
 from .control import Control
+from .dry_run import DryRun
 from .ends import Epilogue, Prologue
 from .helpers import inline_helpers, refuse_star_arguments
 from .numbers import Weakness
 from .operators import Operators
-from .dry_run import DryRun
 from .row_loop import loop_over_rows
 from .row_sites import MATH, RowContext, RowReader
 from .sites import Site, find_sites, fold_sizes, return_filled, stated_shapes

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#define COOP_RELEASE "0.6.0"
+#define COOP_RELEASE "0.7.0"
 
 /* A major of 0 means "not stated". */
 typedef struct CoopCudaVersion {

@@ -11,8 +11,8 @@ import sys
 from pathlib import Path
 
 RECORDS = Path(__file__).with_name("recorded")
-# Between runs one race moves far more than the mean of many does.
-LEAST_EACH, LEAST_MEAN = 0.85, 0.97
+# Between two runs one race moves by up to 4%, and the mean of many hardly at all.
+LEAST_EACH, LEAST_MEAN = 0.9, 0.97
 ENOUGH_FOR_A_MEAN = 10
 
 

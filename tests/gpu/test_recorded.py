@@ -15,7 +15,7 @@ def holds(tmp_path, monkeypatch):
 
 
 def test_noise_and_gains_pass(holds):
-    assert holds(RECORD | {"race 0": 0.9, "race 1": 4.0})
+    assert holds(RECORD | {"race 0": 0.95, "race 1": 4.0})
 
 
 def test_one_race_that_falls_fails_and_is_named(holds, capsys):

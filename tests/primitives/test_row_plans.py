@@ -1,4 +1,4 @@
-"""What the daemon makes of a request on rows. tests/python checks the results, on a GPU."""
+"""What the daemon makes of a request on rows. test_row_results.py checks the results."""
 
 import re
 

@@ -1,1 +1,1 @@
-__version__ = "0.6.0"  # as COOP_RELEASE, which a test holds it to
+__version__ = "0.7.0"  # as COOP_RELEASE, which a test holds it to

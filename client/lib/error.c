@@ -3,6 +3,7 @@
 #include "proto/bytes.h"
 #include "proto/utf8.h"
 
+#include <locale.h>
 #include <string.h>
 
 static CoopError no_memory = {COOP_ERROR_MEMORY, "out of memory", "out_of_memory", "", ""};
@@ -60,8 +61,9 @@ CoopError *error_from_problem(const CoopProblem *problem)
 
 const char *error_reason(int number)
 {
-    const char *reason = strerrordesc_np(number);
-    return reason ? reason : "Unknown error";
+    /* Untranslated, whatever locale the program has set. glibc's "C" locale is static, and needs no freeing.
+     */
+    return strerror_l(number, newlocale(LC_ALL_MASK, "C", NULL));
 }
 
 CoopStatus error_deliver(CoopError *error, CoopError **out)

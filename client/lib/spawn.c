@@ -90,7 +90,7 @@ static int go_between(void *context)
     shed_limits();
     if (dup2(launch->input, STDIN_FILENO) < 0 || fcntl(STDIN_FILENO, F_SETFD, 0) != 0 || chdir("/") != 0)
         return errno;
-    closefrom(STDERR_FILENO + 1);
+    coop_close_from(STDERR_FILENO + 1);
     pid_t daemon = 0;
     return posix_spawnp(&daemon, launch->arguments[0], &launch->actions, &launch->attributes,
                         launch->arguments, launch->environment);

@@ -1,8 +1,7 @@
-"""Gives private names to what a `make dist` folder loads into a process: libcoopclient and all that it needs.
+"""Gives private sonames to what a `make dist` folder loads into a process: libcoopclient and its libraries.
 
-The loader keeps one library to a soname, so whichever libcurl.so.4 came first would serve both the host and
-coopclient. It also binds each symbol to the first global library that defines it, whatever that is called.
-So both are renamed, along with every reference to them in the folder.
+The loader keeps one library to a soname, so the folder's libcurl.so.4 would otherwise serve the host too. The
+manylinux wheel's libcoopclient is linked statically, and so is the only library to be renamed there.
 """
 
 import sys
@@ -13,18 +12,16 @@ import lief
 CLIENT = "libcoopclient.so.0"
 # The LGPL asks that a changed library say so.
 NOTICE = """
-A library with -coop in its name was changed after it was built: its soname has that suffix, and its symbols
-have the prefix coop_private_. The libraries that use it were changed to match. The script that does
-this is client/python/private_names.py in coopd's source.
+A library with -coop in its name was changed after it was built: its soname has that suffix. The libraries
+that use it were changed to match. The script that does this is client/python/private_names.py in coopd's
+source.
 """
+# What LIEF adds to a file must not share a page with its data, and an Arm server's pages are this large.
+LARGEST_PAGE = 64 << 10
 
 
 def private_soname(soname: str) -> str:
     return soname.replace(".so", "-coop.so", 1)
-
-
-def private_symbol(name: str) -> str:
-    return f"coop_private_{name}"
 
 
 def needed_by(soname: str, binaries: dict[str, lief.ELF.Binary]) -> set[str]:
@@ -33,27 +30,18 @@ def needed_by(soname: str, binaries: dict[str, lief.ELF.Binary]) -> set[str]:
     return direct.union(*(needed_by(name, binaries) for name in direct))
 
 
-def defined_by(binary: lief.ELF.Binary) -> set[str]:
-    # The absolute symbols are the names of versions.
-    absolute = 0xFFF1
-    return {str(symbol.name) for symbol in binary.dynamic_symbols if symbol.shndx not in (0, absolute)} - {""}
-
-
-def rename(binary: lief.ELF.Binary, sonames: set[str], symbols: set[str]) -> None:
+def rename(binary: lief.ELF.Binary, sonames: set[str]) -> None:
     named = (lief.ELF.DynamicEntryLibrary, lief.ELF.DynamicSharedObject)
     entries = [entry for entry in binary.dynamic_entries if isinstance(entry, named)]
     for entry in (*entries, *binary.symbols_version_requirement):
         if entry.name in sonames:
             entry.name = private_soname(entry.name)
-    for symbol in binary.dynamic_symbols:
-        if symbol.name in symbols:
-            symbol.name = private_symbol(symbol.name)
 
 
 def record_names(sources: Path, libraries: set[str]) -> None:
     rows = (line.split(maxsplit=1) for line in sources.read_text().splitlines())
     lines = (f"{private_soname(name) if name in libraries else name:28} {rest}\n" for name, rest in rows)
-    sources.write_text("".join(lines) + NOTICE)
+    sources.write_text("".join(lines) + (NOTICE if libraries else ""))
 
 
 def point_linkers_at_client(folder: Path) -> None:
@@ -66,14 +54,14 @@ def point_linkers_at_client(folder: Path) -> None:
 
 def make_private(folder: Path) -> None:
     paths = {path.name: path for pattern in ("bin/*", "lib/*.so.*") for path in folder.glob(pattern)}
-    binaries = {name: lief.ELF.parse(path) for name, path in paths.items()}
+    settings = lief.ELF.ParserConfig()
+    settings.page_size = LARGEST_PAGE
+    binaries = {name: lief.ELF.parse(path, settings) for name, path in paths.items()}
     libraries = needed_by(CLIENT, binaries)
-    symbols = set().union(*(defined_by(binaries[name]) for name in libraries))
-    # libcoopclient keeps its functions' names, which are those of its header.
     sonames = libraries | {CLIENT}
     for name, binary in binaries.items():
         if name in sonames or needed_by(name, binaries) & libraries:
-            rename(binary, sonames, symbols)
+            rename(binary, sonames)
             binary.write(paths[name])
     for name in sonames:
         paths[name].rename(paths[name].with_name(private_soname(name)))

@@ -9,10 +9,10 @@ platform=manylinux_2_28_$machine target=$tools/bin/$machine-conda-linux-gnu
 # Nothing of this machine's compiler or libraries may get in.
 unset MAKEFLAGS CPATH C_INCLUDE_PATH LIBRARY_PATH LD_LIBRARY_PATH LD_RUN_PATH
 export CC=$target-gcc AR=$target-ar LD=$target-ld OBJCOPY=$target-objcopy CFLAGS=-O2
-export CPPFLAGS="-isystem $libraries/include -include deploy/manylinux/backports.h"
-backports=$work/build/obj/deploy/manylinux/backports.o
-make -s BUILD="$work/build" "$backports"
-export LDFLAGS="$backports -L$libraries/lib -Wl,-rpath-link,$libraries/lib"
+export CPPFLAGS="-isystem $libraries/include"
+export LDFLAGS="-L$libraries/lib -Wl,-rpath-link,$libraries/lib"
+# Inside libcoopclient, where the process that loads it can neither see them nor put its own in their place.
+export DIST_CLIENT_LIBS="-l:libcurl.a -l:libcjson.a -l:libssl.a -l:libcrypto.a -ldl"
 
 COOP_WHEEL_BUILD=$work/build COOP_WHEEL_PLATFORM=$platform \
     "$tools/bin/python" -m pip wheel --quiet --no-deps --wheel-dir "$output" .

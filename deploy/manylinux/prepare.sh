@@ -13,8 +13,8 @@ platform=linux-${machine#x86_}
 TOOLS=("gcc_impl_$platform=14.4.0" "libstdcxx-devel_$platform=14.4.0" "sysroot_$platform=2.28"
     cmake=4.1.3 python=3.12 pip auditwheel=6.6.0)
 # The sysroot's own kernel headers are older than Landlock.
-LIBRARIES=(openssl=3.5.9 libuv=1.52.1 libmicrohttpd=1.0.10 gnutls=3.8.13 libseccomp=2.6.0 libsystemd0=257.13
-    "kernel-headers_$platform=6.12.0")
+LIBRARIES=(openssl=3.6.4 libopenssl-static=3.6.4 libuv=1.52.1 libmicrohttpd=1.0.10 gnutls=3.8.13 libseccomp=2.6.0
+    libsystemd0=257.13 "kernel-headers_$platform=6.12.0")
 # Debian's archive drops a revision once it is superseded, so each is the latest revision of this upstream version.
 DEBIAN_RELEASE=trixie
 declare -A SOURCES=([cjson]=1.7.18 [curl]=8.14.1 [hiredis]=1.2.0 [systemd]=257)
@@ -57,7 +57,7 @@ build() {
         -DCMAKE_C_FLAGS="-fstack-protector-strong -D_FORTIFY_SOURCE=2 -ffile-prefix-map=$sources/=" \
         -DCMAKE_SHARED_LINKER_FLAGS=-Wl,--as-needed,-z,relro,-z,now -DCMAKE_INSTALL_RPATH=\$ORIGIN \
         -DCMAKE_PREFIX_PATH="$libraries" -DCMAKE_INSTALL_PREFIX="$libraries" -DCMAKE_INSTALL_LIBDIR=lib \
-        "${@:2}" >/dev/null
+        -DCMAKE_POSITION_INDEPENDENT_CODE=ON "${@:2}" >/dev/null
     "$tools/bin/cmake" --build "$folder" --parallel "$(nproc)" --target install/strip >/dev/null
     # For collect-licenses.sh.
     install -D -m 644 -t "$origin" "$sources/$package"/debian/{changelog,copyright} "$folder/install_manifest.txt"
@@ -69,12 +69,12 @@ install_tools
 install_libraries
 debian apt-get update -qq
 
-build cjson -DENABLE_CJSON_TEST=OFF -DENABLE_CUSTOM_COMPILER_FLAGS=OFF
+build cjson -DENABLE_CJSON_TEST=OFF -DENABLE_CUSTOM_COMPILER_FLAGS=OFF -DBUILD_SHARED_AND_STATIC_LIBS=ON
 # conda-forge's has no TLS.
 build hiredis -DENABLE_SSL=ON -DDISABLE_TESTS=ON
 # conda-forge's would bring Kerberos, SSH and more into the client's process. This one needs only OpenSSL.
 build curl -DHTTP_ONLY=ON -DCURL_USE_OPENSSL=ON -DCURL_CA_BUNDLE=none -DCURL_CA_PATH=/etc/ssl/certs \
-    -DCMAKE_UNITY_BUILD=ON -DBUILD_{CURL_EXE,EXAMPLES,LIBCURL_DOCS,MISC_DOCS,TESTING}=OFF \
+    -DCMAKE_UNITY_BUILD=ON -DBUILD_STATIC_LIBS=ON -DBUILD_{CURL_EXE,EXAMPLES,LIBCURL_DOCS,MISC_DOCS,TESTING}=OFF \
     -DCURL_{BROTLI,ZLIB,ZSTD,USE_LIBPSL,USE_LIBSSH2,USE_PKGCONFIG}=OFF -DUSE_{LIBIDN2,NGHTTP2}=OFF \
     -DCURL_DISABLE_{ALTSVC,COOKIES,DOH,HSTS,WEBSOCKETS}=ON
 

@@ -1,11 +1,13 @@
 #include "proto/host/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 void coop_close(int *fd)
@@ -21,6 +23,23 @@ static bool fail_with(int error)
 {
     errno = error;
     return false;
+}
+
+void coop_close_from(int lowest)
+{
+    /* This leaves room for the listing, even in a full table. */
+    close(lowest);
+    AUTO_CLOSE int listing = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    _Alignas(struct dirent64) char entries[2048];
+    for (long size; (size = syscall(SYS_getdents64, listing, entries, sizeof entries)) > 0;) {
+        for (long offset = 0; offset < size;) {
+            const struct dirent64 *entry = (const struct dirent64 *)(entries + offset);
+            int fd = entry->d_name[0] == '.' ? -1 : atoi(entry->d_name);
+            if (fd >= lowest && fd != listing)
+                close(fd);
+            offset += entry->d_reclen;
+        }
+    }
 }
 
 bool coop_read_all(int fd, size_t limit, CoopBytes *bytes)

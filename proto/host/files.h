@@ -9,6 +9,9 @@
 
 /* Closes `*fd` if it is open and sets it to -1, keeping errno. */
 void coop_close(int *fd);
+/* As closefrom, which glibc has only from 2.34 on. It allocates nothing, so it may run in a child that shares
+ * its parent's memory. */
+void coop_close_from(int lowest);
 
 /* Append to `bytes`. More than `limit` bytes is EFBIG. */
 bool coop_read_all(int fd, size_t limit, CoopBytes *bytes);

@@ -148,7 +148,7 @@ def test_it_installs_and_compiles(either):
 
 
 @pytest.mark.parametrize("order", ["before", "after"])
-def test_the_host_and_the_wheel_each_keep_their_own_libraries(either, start_daemon, order, tmp_path):
+def test_the_host_keeps_its_own_libraries(either, start_daemon, order, tmp_path, request):
     """The host opens this machine's libcoopclient, and by name everything that that needs."""
     names = ["libcoopclient.so.0", *libraries_of(BUILD / "libcoopclient.so.0")]
     variables = either.variables | {
@@ -168,7 +168,8 @@ def test_the_host_and_the_wheel_each_keep_their_own_libraries(either, start_daem
     assert [path for path in opened if is_ours(path)] == []
     (log,) = tmp_path.glob("loader.*")
     bindings = re.findall(r"binding file (\S+) \[0\] to (\S+) \[0\]: \w+ symbol `(\w+)'", log.read_text())
-    assert any(is_ours(user) and is_ours(owner) and "curl_easy" in name for user, owner, name in bindings)
+    assert any(is_ours(user) for user, _, _ in bindings)
+    assert any(not is_ours(user) and "curl_easy" in name for user, _, name in bindings)
     # A program holds the copies of glibc's variables, such as stderr, and may wrap its functions.
     of_glibc = set(
         re.findall(r" (\w+)@", run("nm", "--dynamic", run("cc", "-print-file-name=libc.so.6").strip()))
@@ -178,7 +179,10 @@ def test_the_host_and_the_wheel_each_keep_their_own_libraries(either, start_daem
         for user, owner, name in bindings
         if is_ours(user) != is_ours(owner) and name not in of_glibc and not GLIBC.match(Path(owner).name)
     }
-    assert crossing == set()
+    assert {each for each in crossing if not is_ours(each[0])} == set()
+    # A wheel that was built on this machine's libraries may well use the host's copies of them.
+    if request.node.callspec.params["either"] == "from_manylinux":
+        assert crossing == set()
 
 
 def test_the_wheel_has_the_extension_and_a_c_program_builds_on_it(either, tmp_path):
@@ -228,9 +232,11 @@ def test_auditwheel_agrees_with_the_tag(manylinux_wheel):
 
 
 @builds_for_manylinux
-def test_the_host_is_given_only_what_the_client_needs(from_manylinux):
-    loaded = libraries_of(from_manylinux.native / "lib/libcoopclient-coop.so.0")
-    assert {name.split("-")[0] for name in loaded} == {"libcjson", "libcrypto", "libcurl", "libssl"}
+def test_the_host_is_given_one_library_with_only_the_headers_functions(from_manylinux):
+    library = from_manylinux.native / "lib/libcoopclient-coop.so.0"
+    assert libraries_of(library) == {}
+    exported = re.findall(r" [^A] (\S+)$", run("nm", "--dynamic", "--defined-only", library), re.MULTILINE)
+    assert exported and all(name.startswith("coop_") for name in exported)
 
 
 @builds_for_manylinux
@@ -249,16 +255,6 @@ def test_the_wheels_daemon_reaches_valkey_over_tls(from_manylinux, layout, tmp_p
         check_daemon_trusts_the_node(
             from_manylinux.native / "bin/coopd", store, certificate[0], layout, tmp_path
         )
-
-
-@builds_for_manylinux
-@pytest.mark.usefixtures("manylinux_wheel")
-def test_what_stands_in_for_a_newer_glibc(tmp_path):
-    headers = ["-D_GNU_SOURCE", f"-I{ROOT}", "-isystem", MANYLINUX / "libraries/include"]
-    sources = [ROOT / "deploy/manylinux/backports.c", Path(__file__).with_name("backports.c")]
-    compiler = [MANYLINUX / "tools/bin/cc", "-pthread", "-include", "deploy/manylinux/backports.h", *headers]
-    run(*compiler, *sources, "-o", tmp_path / "backports")
-    run(tmp_path / "backports", timeout=60)
 
 
 ON_THE_OLD_ROOT = """

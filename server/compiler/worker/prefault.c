@@ -1,6 +1,7 @@
 #include "server/compiler/worker/prefault.h"
 
 #include <link.h>
+#include <linux/mman.h>
 #include <malloc.h>
 #include <poll.h>
 #include <stdint.h>
@@ -10,6 +11,13 @@
 
 /* A small job's heap grows by about JOB_HEAP. A job that arrives waits for one STEP at most. */
 enum { JOB_HEAP = 8 << 20, STEP = 256 << 10 };
+
+static uintptr_t heap_start;
+
+__attribute__((constructor)) static void note_heap_start(void)
+{
+    heap_start = (uintptr_t)sbrk(0);
+}
 
 static void populate(uintptr_t begin, uintptr_t end, int job_fd)
 {
@@ -38,7 +46,6 @@ void prefault_until_readable(int job_fd)
     mallopt(M_MMAP_THRESHOLD, 2 * JOB_HEAP);
     void *volatile room = malloc(JOB_HEAP);
     free(room);
-    uintptr_t heap_end = (uintptr_t)sbrk(0);
-    populate(heap_end - mallinfo2().arena, heap_end, job_fd);
+    populate(heap_start, (uintptr_t)sbrk(0), job_fd);
     dl_iterate_phdr(populate_variables, &job_fd);
 }

@@ -45,7 +45,7 @@ _Noreturn void worker_main(const char *role)
     setpgid(0, 0);
     signal(SIGTTOU, SIG_IGN);
     /* Whatever the daemon inherited is none of a worker's business. */
-    closefrom(WORKER_SOCKET_FD + 1);
+    coop_close_from(WORKER_SOCKET_FD + 1);
     bool done = strcmp(role, ROLE_ZYGOTE) == 0 ? zygote_run() : run_probe(role);
     /* Not exit(), since the libraries' destructors only take time. */
     _exit(done ? EXIT_SUCCESS : EXIT_FAILURE);

@@ -65,7 +65,7 @@ def check_lie(start_reader, url, lie, cause):
 
 
 def redis_answers(lie):
-    """Lies only about the wanted key, so that the probes which follow are cheap."""
+    """Lies only about the wanted key, so that the breaker's trials which follow are cheap."""
 
     def answer(command, port):
         if command[0] == b"AUTH":

@@ -91,7 +91,7 @@ static bool check_credentials(const StoreSettings *settings, CoopProblem *proble
     return true;
 }
 
-/* Earlier releases leave the port and the caller's headers out of the signature. */
+/* Before 7.86, libcurl leaves the port and the caller's headers out of the signature. */
 static bool check_libcurl(CoopProblem *problem)
 {
     const curl_version_info_data *loaded = curl_version_info(CURLVERSION_NOW);

@@ -46,7 +46,7 @@ static SharedTier *shared_of(Tier *tier)
     return CONTAINER_OF(tier, SharedTier, tier);
 }
 
-/* A store that stays down is probed again and again, which is not news. */
+/* A store that stays down is tried again and again, which is not news. */
 static void report_fault(SharedTier *shared, const char *action, const CoopProblem *problem)
 {
     char fault[sizeof shared->last_fault];

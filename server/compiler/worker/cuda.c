@@ -68,9 +68,9 @@ bool jitlink_load(const char *path, CoopCudaVersion nvrtc, JitLink *jitlink)
             return false;
     }
     int (*version)(unsigned *major, unsigned *minor) = NULL;
-    jitlink->version = nvrtc;
-    if (coop_bind(library, "nvJitLinkVersion", &version))
-        version(&jitlink->version.major, &jitlink->version.minor);
+    if (!coop_bind(library, "nvJitLinkVersion", &version))
+        return false;
+    version(&jitlink->version.major, &jitlink->version.minor);
     return true;
 }
 

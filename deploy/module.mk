@@ -61,6 +61,7 @@ DIST ?= $(BUILD)/dist
 # DT_RPATH, which unlike DT_RUNPATH also holds for the libraries' own libraries.
 RELOCATABLE = $(LINK) -s -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib'
 
+DIST_CLIENT_LIBS ?= $(CLIENT_LIBS)
 DIST_DAEMON_OBJECTS := $(call objects,server/main.c deploy/node_authorities.c) $(BUILD)/obj/server.a
 
 dist: all $(DIST_DAEMON_OBJECTS) ## build/dist, a folder that runs from anywhere, with its libraries
@@ -69,7 +70,7 @@ dist: all $(DIST_DAEMON_OBJECTS) ## build/dist, a folder that runs from anywhere
 	$(RELOCATABLE) $(DIST_DAEMON_OBJECTS) $(SERVER_LIBS) -o "$(DIST)/bin/coopd"
 	$(RELOCATABLE) $(COOPCTL_OBJECTS) $(BUILD)/obj/client.a $(CLIENT_LIBS) -o "$(DIST)/bin/coopctl"
 	$(RELOCATABLE) -shared -Wl,-Bsymbolic-functions,-soname,$(CLIENT_SONAME),--version-script=$(CLIENT_EXPORTS) \
-		$(BUILD)/obj/coopclient.o $(CLIENT_LIBS) -o "$(DIST)/lib/$(CLIENT_SONAME)"
+		$(BUILD)/obj/coopclient.o $(DIST_CLIENT_LIBS) -o "$(DIST)/lib/$(CLIENT_SONAME)"
 	ln -s $(CLIENT_SONAME) "$(DIST)/lib/libcoopclient.so"
 	cp client/include/coopclient.h "$(DIST)/include"
 	cp LICENSE "$(DIST)/licenses/coopd"
@@ -88,6 +89,8 @@ deb: all ## build/coopd_VERSION_ARCH.deb
 
 # Other machines than this one
 
-test-portability: ## try the wheel on glibc 2.28, and build on the oldest libraries; needs micromamba
+test-portability: ## try the wheel on glibc 2.28, the oldest libraries, several libcurls and aarch64; needs micromamba
 	deploy/setup.sh test
-	@COOP_TORTURE=1 $(SUBMAKE) run-tests ARGS='tests/python/test_install.py tests/cluster/test_floors.py'
+	@COOP_TORTURE=1 $(SUBMAKE) run-tests \
+		ARGS='tests/python/test_install.py tests/cluster/test_floors.py tests/cluster/test_s3_signatures.py'
+	$(if $(filter x86_64,$(shell uname -m)),@$(SUBMAKE) test-aarch64)

@@ -4,8 +4,10 @@
 #include "proto/list.h"
 
 #include <sched.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 
 /* The limit that a group's directory sets. UINT64_MAX for none. */
 typedef uint64_t (*LimitReader)(const char *group);
@@ -99,6 +101,15 @@ static uint64_t lowest_limit(const char *controller, LimitReader read_v1, LimitR
                                          lowest_under(controllers, group, read_v1)));
     }
     return lowest;
+}
+
+CpuName cpu_name(void)
+{
+    struct utsname system = {0};
+    uname(&system);
+    CpuName name;
+    snprintf(name.text, sizeof name.text, "%.15s", system.machine);
+    return name;
 }
 
 unsigned usable_cpus(void)

@@ -1,7 +1,15 @@
-/* How much of the machine this process may use. */
+/* What machine this is, and how much of it this process may use. */
 #pragma once
 
 #include <stdint.h>
+
+typedef struct CpuName {
+    char text[16];
+} CpuName;
+
+/* "x86_64" or "aarch64". NVRTC follows its host: plain char and wchar_t are signed on the first and unsigned
+ * on the second, so the same source may mean two things. */
+CpuName cpu_name(void);
 
 /* By its affinity and its cgroup's quota. */
 unsigned usable_cpus(void);

@@ -1,5 +1,7 @@
 #include "server/compiler/toolchain.h"
 
+#include "server/resources.h"
+
 #include <stdio.h>
 
 bool toolchain_at_least(const Toolchain *toolchain, unsigned major, unsigned minor)
@@ -50,9 +52,11 @@ void toolchain_describe(const Toolchain *toolchain, bool with_linker, CoopJsonWr
     snprintf(text, sizeof text, "%u.%u.%u", toolchain->cccl / 1000000, toolchain->cccl / 1000 % 1000,
              toolchain->cccl % 1000);
     coop_json_string(json, object, "cccl", toolchain->cccl ? text : "none");
+    if (!with_linker)
+        return;
     snprintf(text, sizeof text, "%u.%u", toolchain->nvjitlink.major, toolchain->nvjitlink.minor);
-    if (with_linker)
-        coop_json_string(json, object, "nvjitlink", toolchain->nvjitlink.major ? text : NULL);
+    coop_json_string(json, object, "nvjitlink", toolchain->nvjitlink.major ? text : NULL);
+    coop_json_string(json, object, "cpu", cpu_name().text);
 }
 
 static void refuse_linker(const Survey *survey, CoopCudaVersion linker, CoopProblem *problem)

@@ -64,7 +64,7 @@ bool toolchain_has_pch(const Toolchain *toolchain);
 /* Why it cannot compile CUB, or NULL. */
 const char *toolchain_cub_absence(const Toolchain *toolchain);
 bool toolchain_check_arch(const Toolchain *toolchain, Arch arch, CoopProblem *problem);
-/* Adds the versions that a manifest and /v1/info share to `object`. */
+/* Adds the versions that a manifest and /v1/info share to `object`; `with_linker`, the CPU too. */
 void toolchain_describe(const Toolchain *toolchain, bool with_linker, CoopJsonWriter *json, cJSON *object);
 
 /* The newest toolchain whose LTO-IR `linker` can take, or the default one if `linker` is not stated. One

@@ -7,6 +7,7 @@
 #include "server/compiler/worker/probe.h"
 #include "server/compiler/worker/sandbox.h"
 #include "server/compiler/worker/toolkit.h"
+#include "server/resources.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -76,7 +77,7 @@ static void examine_libraries(Finding *finding)
     int minor = 0;
     nvrtc.version(&major, &minor);
     toolchain->nvrtc = (CoopCudaVersion){(unsigned)major, (unsigned)minor};
-    if (!toolchain_at_least(toolchain, 12, 4)) {
+    if (!toolchain_at_least(toolchain, 12, 5)) {
         note_fault(finding, "NVRTC is too old", "use CUDA 12.5 or later");
         return;
     }
@@ -88,7 +89,7 @@ static void examine_libraries(Finding *finding)
     finding->libraries_work = read_banner(&nvrtc, finding);
 }
 
-/* CUB_VERSION is 200802 where CCCL_VERSION is 2008002, and older toolkits have only the former. */
+/* CUB_VERSION is 200802 where CCCL_VERSION is 2008002. */
 static unsigned read_cccl_version(void)
 {
     static const char definition[] = "#define CUB_VERSION ";
@@ -133,7 +134,10 @@ static void in_fork(void (*examine)(Finding *), Finding *finding)
 static void admit(Finding *finding, Survey *survey)
 {
     Toolchain *toolchain = &finding->toolchain;
-    CoopDigest parts[] = {toolchain->compiler.contents, finding->banner};
+    /* One build of NVRTC has a library for each CPU, and the two make different code. */
+    CpuName cpu = cpu_name();
+    CoopDigest parts[] = {toolchain->compiler.contents, finding->banner,
+                          coop_digest(cpu.text, strlen(cpu.text))};
     toolchain->compiler.contents = coop_digest(parts, sizeof parts);
     survey->toolchains[survey->count++] = *toolchain;
 }

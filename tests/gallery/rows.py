@@ -49,6 +49,7 @@ def sort_rows(case, kernel):
 def gumbel(counters):
     counters = (counters ^ counters >> 16) * np.uint32(0x7FEB352D)
     counters = (counters ^ counters >> 15) * np.uint32(0x846CA68B)
+    counters ^= counters >> 16
     return -np.log(-np.log(((counters >> 9) + 0.5) / (1 << 23)))
 
 

@@ -15,6 +15,7 @@ __device__ float gumbel(unsigned counter)
 {
     counter = (counter ^ counter >> 16) * 0x7feb352d;
     counter = (counter ^ counter >> 15) * 0x846ca68b;
+    counter ^= counter >> 16;
     return -__logf(-logf(((counter >> 9) + 0.5f) / (1 << 23)));
 }
 

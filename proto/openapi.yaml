@@ -444,6 +444,7 @@ components:
           properties:
             nvrtc: {$ref: "#/components/schemas/Version"}
             nvjitlink: {$ref: "#/components/schemas/Version"}
+            cpu: {type: string, description: "Of the daemon that made a link. Older records lack it, and mean x86_64."}
             cccl: {type: string, description: '"none" if the toolkit has no CCCL.'}
         header: {type: string, description: C++ that declares every primitive.}
         externs:
@@ -614,6 +615,7 @@ components:
               path: {type: string}
               nvrtc: {$ref: "#/components/schemas/Version"}
               nvjitlink: {type: [string, "null"]}
+              cpu: {type: string, description: "x86_64 or aarch64."}
               cccl: {type: string}
               pch: {type: boolean}
               default: {type: boolean}

@@ -2,6 +2,7 @@
 
 #include "proto/host/store.h"
 #include "server/log.h"
+#include "server/resources.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -47,6 +48,17 @@ static bool may_hold_wrong_header(const TierQuery *query, const CoopRecord *reco
     return !log || (!log->next && !coop_json_member(manifest, "max_registers"));
 }
 
+/* A caller's source may mean something else on another CPU. A link that names none was made on x86. */
+static bool suits_this_cpu(const TierQuery *query, const CoopRecord *record)
+{
+    if (!query->has_source)
+        return true;
+    AUTO_PROBLEM CoopProblem problem = {0};
+    AUTO_JSON cJSON *manifest = coop_json_parse(record->manifest, record->manifest_size, &problem);
+    const cJSON *cpu = coop_json_member(coop_json_member(manifest, "toolchain"), "cpu");
+    return manifest && strcmp(cJSON_IsString(cpu) ? cpu->valuestring : "x86_64", cpu_name().text) == 0;
+}
+
 static void consider(Search *search, const char *path, const CoopDigest *key)
 {
     const TierQuery *query = search->query;
@@ -62,7 +74,7 @@ static void consider(Search *search, const char *path, const CoopDigest *key)
     } else if (record && may_hold_wrong_header(query, record)) {
         log_warning("passing over %s, as release 0.1 may have given it the wrong one of two headers", path);
     } else if (record && coop_linker_accepts(query->linker, record->identity.producer) &&
-               is_better(search, record)) {
+               is_better(search, record) && suits_this_cpu(query, record)) {
         coop_record_unref(search->best);
         search->best = TAKE(record);
     }

@@ -22,6 +22,7 @@ typedef struct TierQuery {
     bool has_request; /* false for /v1/artifacts, which knows only the key */
     CoopDigest request;
     CoopCudaVersion linker;
+    bool has_source;    /* it is a link that compiles a caller's source */
     bool has_namesakes; /* it is a link with two headers of one file name */
     /* After a miss this node compiles, and then calls put or abandon. A tier may take a lease on that. */
     bool will_compile;

@@ -253,6 +253,7 @@ static bool serve(Call *call, const Survey *survey, Arch arch)
                         : request->kind == JOB_LINK ? request_link_digest(request, arch)
                                                     : request_bundle_digest(request, arch, request->format);
     TierQuery query = query_for(survey, request, digest, build);
+    query.has_source = request->link.has_source;
     query.has_namesakes = request->link.has_namesakes;
     return look_up(call, &query, build);
 }

@@ -55,7 +55,9 @@ def _tools(compiler: str) -> str:
         raise Unkeyable(f"{compiler} states no version")
     gpu = current_gpu()
     driver = gpu and gpu.driver.split(b".")[0]
-    return digest(compiler, sys.implementation.cache_tag, versions, _toolkit(), driver, _own_contents())
+    # A linked C++ source goes through NVRTC, whose plain char has the sign of its host's.
+    python = sys.implementation.cache_tag, os.uname().machine
+    return digest(compiler, python, versions, _toolkit(), driver, _own_contents())
 
 
 def _numba_settings() -> Any:

@@ -128,8 +128,7 @@ static void choose_options(const Link *link, Stage stage, OptionList *options)
     const LinkSettings *settings = &link->settings;
     option_add(options, "-arch=%s", arch_name(settings->arch).text);
     /* Its cache would load the driver. */
-    if (coop_cuda_version_compare(link->prepared->jitlink.version, (CoopCudaVersion){12, 4}) >= 0)
-        option_add(options, "-no-cache");
+    option_add(options, "-no-cache");
     if (stage != STAGE_ASSEMBLE) {
         option_add(options, "-lto");
         option_add(options, "-fma=%d", settings->options.fma);

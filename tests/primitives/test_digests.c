@@ -104,7 +104,7 @@ START_TEST(a_cub_that_nvrtc_cannot_compile_is_refused)
     AUTO_PROBLEM CoopProblem problem = {0};
     Toolchain old = {.cccl = 2003002};
     PlanTarget target = {"sm_80", 80, toolchain_cub_absence(&old), .cub_refusal = COOP_CODE_NO_COMPILER};
-    Bundle *bundle = parse(SHAPE ", 'op': 'radix_rank'");
+    Bundle *bundle = parse(SHAPE ", 'op': 'radix_rank', 'implementation': 'cub'");
     ck_assert_ptr_null(plan_new(bundle, &target, &problem));
     ck_assert_int_eq(problem.code, COOP_CODE_NO_COMPILER);
     ck_assert_ptr_nonnull(strstr(problem.detail, "CUDA 12.5"));

@@ -41,6 +41,7 @@ install: all $(MAN_PAGES) ## install under PREFIX (/usr/local), staged in DESTDI
 		install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/coopclient.pc"
 	$(call CMAKE_PACKAGE,$(DESTDIR)$(LIBDIR),$(DESTDIR)$(INCLUDEDIR))
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/coopd" LICENSE $(wildcard README.md CHANGELOG.md docs/*.md proto/openapi.yaml)
+	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/coopd/monitoring" $(wildcard deploy/monitoring/*)
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/man/man1" $(MAN_PAGES)
 	install -D -m 644 systemd/sysusers.conf "$(DESTDIR)$(SYSUSERSDIR)/coopd.conf"
 	for unit in $(UNITS); do \

@@ -175,10 +175,11 @@ bool roles_check(const CacheConfig *config, CoopProblem *problem)
         clear_inquiry(&inquiry);
         return check(config, problem);
     }
+    /* glibc 2.28 can join only by the wall clock. Setting that during the wait only moves the wait's end. */
     struct timespec due;
-    clock_gettime(CLOCK_MONOTONIC, &due);
+    clock_gettime(CLOCK_REALTIME, &due);
     due.tv_sec += PATIENCE_SECONDS;
-    if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &due) != 0) {
+    if (pthread_timedjoin_np(thread, NULL, &due) != 0) {
         pthread_detach(thread);
         return true;
     }

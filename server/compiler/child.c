@@ -38,11 +38,11 @@ static bool is_one_of(const char *variable, const char *const *names)
 static void choose_environment(bool is_zygote, char **chosen)
 {
     static const char *const for_all[] = {"LD_LIBRARY_PATH", "TMPDIR", NULL};
-    static const char *const for_probes[] = {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER",
+    static const char *const for_scouts[] = {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER",
                                              COOP_NODE_TOOLKIT_VARIABLE, NULL};
     size_t count = 0;
     for (char **variable = environ; *variable && count < MAX_VARIABLES; variable++)
-        if (is_one_of(*variable, for_all) || (!is_zygote && (is_one_of(*variable, for_probes) ||
+        if (is_one_of(*variable, for_all) || (!is_zygote && (is_one_of(*variable, for_scouts) ||
                                                              is_one_of(*variable, coop_toolkit_variables))))
             chosen[count++] = *variable;
     chosen[count] = NULL;
@@ -73,7 +73,7 @@ static void on_exit_of(uv_process_t *process, int64_t status, int signal_number)
     Child *child = CONTAINER_OF(process, Child, process);
     uv_timer_stop(&child->grace);
     if (signal_number != 0 && !(child->killed && signal_number == SIGKILL))
-        log_signal(child->is_zygote ? "a zygote" : "a probe", process->pid, signal_number);
+        log_signal(child->is_zygote ? "a zygote" : "a scout", process->pid, signal_number);
     process->pid = 0;
     /* A zygote that ends badly may have been making its PCH. */
     if (child->is_zygote && (status != 0 || signal_number != 0))

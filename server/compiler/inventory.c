@@ -17,14 +17,14 @@ enum { SURVEY_TIMEOUT_MS = 120000, GPU_TIMEOUT_MS = 20000, EXIT_GRACE_MS = 1000,
     "Install the CUDA toolkit, or run `pip install nvidia-cuda-nvrtc nvidia-nvjitlink nvidia-cuda-cccl "     \
     "nvidia-cuda-runtime`; name an unusual place with --toolkit DIR"
 
-typedef struct Probe Probe;
+typedef struct Scout Scout;
 
-struct Probe {
+struct Scout {
     Inventory *inventory;
     const char *role;
     void *answer;
     size_t answer_size;
-    void (*conclude)(Probe *probe, bool answered);
+    void (*conclude)(Scout *scout, bool answered);
     CoopBytes request;
     Child *child;
     Channel *channel; /* while it runs */
@@ -37,54 +37,54 @@ struct Inventory {
     bool no_compiler;
     void (*changed)(void *context);
     void *context;
-    Probe toolchains, headers[HEADERS_COUNT], devices;
+    Scout toolchains, headers[HEADERS_COUNT], devices;
     Fingerprint fingerprints[HEADERS_COUNT][MAX_TOOLCHAINS]; /* the answers of `headers` */
     Survey survey;
     GpuList gpus, gpus_answer;
-    bool has_gpus; /* the first probe has ended */
-    uint64_t surveyed_ms, gpus_probed_ms;
+    bool has_gpus; /* the first scout has ended */
+    uint64_t surveyed_ms, gpus_asked_ms;
     unsigned generation;
 };
 
-static void probe_reset(Probe *probe, uint64_t grace_ms)
+static void scout_reset(Scout *scout, uint64_t grace_ms)
 {
-    channel_abort(TAKE(probe->channel));
-    child_release(TAKE(probe->child), grace_ms);
-    coop_bytes_clear(&probe->request);
-    probe->ended = false;
+    channel_abort(TAKE(scout->channel));
+    child_release(TAKE(scout->child), grace_ms);
+    coop_bytes_clear(&scout->request);
+    scout->ended = false;
 }
 
-static void probe_end(Probe *probe, bool answered)
+static void scout_end(Scout *scout, bool answered)
 {
-    probe_reset(probe, answered ? EXIT_GRACE_MS : 0);
-    probe->ended = true;
-    probe->conclude(probe, answered);
+    scout_reset(scout, answered ? EXIT_GRACE_MS : 0);
+    scout->ended = true;
+    scout->conclude(scout, answered);
 }
 
 static void on_answer(void *context, ChannelEnd end, const CoopBytes *reply)
 {
-    Probe *probe = context;
+    Scout *scout = context;
     MessageReader reader = message_read(reply);
-    probe->channel = NULL;
-    probe_end(probe,
-              end == CHANNEL_CLOSED && message_take_struct(&reader, probe->answer, probe->answer_size));
-    probe->inventory->changed(probe->inventory->context);
+    scout->channel = NULL;
+    scout_end(scout,
+              end == CHANNEL_CLOSED && message_take_struct(&reader, scout->answer, scout->answer_size));
+    scout->inventory->changed(scout->inventory->context);
 }
 
-static void probe_start(Probe *probe, uint64_t timeout_ms)
+static void scout_start(Scout *scout, uint64_t timeout_ms)
 {
-    uv_loop_t *loop = probe->inventory->loop;
+    uv_loop_t *loop = scout->inventory->loop;
     int socket = -1;
-    probe->child = child_start(loop, probe->role, SOCK_STREAM, &socket);
-    if (probe->child)
-        probe->channel = channel_open(loop, socket, &probe->request, timeout_ms, on_answer, probe);
-    if (!probe->channel)
-        probe_end(probe, false);
+    scout->child = child_start(loop, scout->role, SOCK_STREAM, &socket);
+    if (scout->child)
+        scout->channel = channel_open(loop, socket, &scout->request, timeout_ms, on_answer, scout);
+    if (!scout->channel)
+        scout_end(scout, false);
 }
 
-static void conclude_survey(Probe *probe, bool answered)
+static void conclude_survey(Scout *scout, bool answered)
 {
-    Inventory *inventory = probe->inventory;
+    Inventory *inventory = scout->inventory;
     Survey *survey = &inventory->survey;
     inventory->surveyed_ms = uv_now(inventory->loop);
     if (!answered) {
@@ -108,21 +108,21 @@ static void conclude_survey(Probe *probe, bool answered)
 }
 
 /* Without an answer the stamps stay zero, so a job that needs the headers finds them stale and asks again. */
-static void conclude_headers(Probe *probe, bool answered)
+static void conclude_headers(Scout *scout, bool answered)
 {
-    Inventory *inventory = probe->inventory;
-    ptrdiff_t which = probe - inventory->headers;
+    Inventory *inventory = scout->inventory;
+    ptrdiff_t which = scout - inventory->headers;
     for (unsigned i = 0; answered && i < inventory->survey.count; i++)
         inventory->survey.toolchains[i].headers[which] = inventory->fingerprints[which][i];
     if (!answered)
         log_error("the toolkits' headers could not be read");
 }
 
-static void conclude_gpus(Probe *probe, bool answered)
+static void conclude_gpus(Scout *scout, bool answered)
 {
-    Inventory *inventory = probe->inventory;
+    Inventory *inventory = scout->inventory;
     inventory->gpus = answered ? inventory->gpus_answer : (GpuList){.absence = "the driver crashed or hung"};
-    inventory->gpus_probed_ms = uv_now(inventory->loop);
+    inventory->gpus_asked_ms = uv_now(inventory->loop);
     inventory->has_gpus = true;
 }
 
@@ -131,12 +131,12 @@ void inventory_refresh(Inventory *inventory)
     if (inventory->no_compiler || inventory->toolchains.channel)
         return;
     inventory->generation++;
-    probe_reset(&inventory->toolchains, 0);
+    scout_reset(&inventory->toolchains, 0);
     for (Headers which = 0; which < HEADERS_COUNT; which++)
-        probe_reset(&inventory->headers[which], 0);
+        scout_reset(&inventory->headers[which], 0);
     for (const char *const *toolkit = inventory->toolkits; *toolkit; toolkit++)
         message_put_text(&inventory->toolchains.request, *toolkit);
-    probe_start(&inventory->toolchains, SURVEY_TIMEOUT_MS);
+    scout_start(&inventory->toolchains, SURVEY_TIMEOUT_MS);
 }
 
 void inventory_refresh_if_old(Inventory *inventory)
@@ -163,12 +163,12 @@ Inventory *inventory_new(uv_loop_t *loop, const char *const *toolkits, void (*ch
     self->context = context;
     self->no_compiler = toolkits[0] && coop_word_equal(toolkits[0], "none");
     self->toolchains =
-        (Probe){self, ROLE_TOOLCHAINS, &self->survey, sizeof self->survey, .conclude = conclude_survey};
+        (Scout){self, ROLE_TOOLCHAINS, &self->survey, sizeof self->survey, .conclude = conclude_survey};
     for (Headers which = 0; which < HEADERS_COUNT; which++)
-        self->headers[which] = (Probe){self, ROLE_HEADERS, self->fingerprints[which],
+        self->headers[which] = (Scout){self, ROLE_HEADERS, self->fingerprints[which],
                                        sizeof self->fingerprints[which], .conclude = conclude_headers};
     self->devices =
-        (Probe){self, ROLE_GPUS, &self->gpus_answer, sizeof self->gpus_answer, .conclude = conclude_gpus};
+        (Scout){self, ROLE_GPUS, &self->gpus_answer, sizeof self->gpus_answer, .conclude = conclude_gpus};
     if (self->no_compiler) {
         snprintf(self->survey.missing, sizeof self->survey.missing, "coopd was started with --toolkit none");
         snprintf(self->survey.confinement, sizeof self->survey.confinement, "there are no workers");
@@ -177,7 +177,7 @@ Inventory *inventory_new(uv_loop_t *loop, const char *const *toolkits, void (*ch
         self->toolchains.ended = true;
     }
     inventory_refresh(self);
-    probe_start(&self->devices, GPU_TIMEOUT_MS);
+    scout_start(&self->devices, GPU_TIMEOUT_MS);
     return self;
 }
 
@@ -185,10 +185,10 @@ void inventory_free(Inventory *inventory)
 {
     if (!inventory)
         return;
-    probe_reset(&inventory->toolchains, 0);
+    scout_reset(&inventory->toolchains, 0);
     for (Headers which = 0; which < HEADERS_COUNT; which++)
-        probe_reset(&inventory->headers[which], 0);
-    probe_reset(&inventory->devices, 0);
+        scout_reset(&inventory->headers[which], 0);
+    scout_reset(&inventory->devices, 0);
     free(inventory);
 }
 
@@ -204,26 +204,26 @@ const GpuList *inventory_gpus(const Inventory *inventory)
 
 const GpuList *inventory_need_gpus(Inventory *inventory)
 {
-    Probe *probe = &inventory->devices;
-    bool old = uv_now(inventory->loop) - inventory->gpus_probed_ms > FRESH_FOR_MS;
-    if (probe->ended && inventory->gpus.count == 0 && old) {
-        probe_reset(probe, 0);
-        probe_start(probe, GPU_TIMEOUT_MS);
+    Scout *scout = &inventory->devices;
+    bool old = uv_now(inventory->loop) - inventory->gpus_asked_ms > FRESH_FOR_MS;
+    if (scout->ended && inventory->gpus.count == 0 && old) {
+        scout_reset(scout, 0);
+        scout_start(scout, GPU_TIMEOUT_MS);
     }
-    return probe->ended ? &inventory->gpus : NULL;
+    return scout->ended ? &inventory->gpus : NULL;
 }
 
 bool inventory_need_headers(Inventory *inventory, Headers which)
 {
-    Probe *probe = &inventory->headers[which];
+    Scout *scout = &inventory->headers[which];
     if (inventory->toolchains.ended && inventory->survey.count == 0)
         return true;
-    if (inventory->toolchains.ended && !probe->ended && !probe->channel) {
-        message_put(&probe->request, &inventory->survey, sizeof inventory->survey);
-        message_put(&probe->request, &which, sizeof which);
-        probe_start(probe, SURVEY_TIMEOUT_MS);
+    if (inventory->toolchains.ended && !scout->ended && !scout->channel) {
+        message_put(&scout->request, &inventory->survey, sizeof inventory->survey);
+        message_put(&scout->request, &which, sizeof which);
+        scout_start(scout, SURVEY_TIMEOUT_MS);
     }
-    return probe->ended;
+    return scout->ended;
 }
 
 unsigned inventory_generation(const Inventory *inventory)

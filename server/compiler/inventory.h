@@ -1,4 +1,4 @@
-/* The toolchains and GPUs of this machine. Probes find them in the background, so the daemon listens first.
+/* The toolchains and GPUs of this machine. Scouts find them in the background, so the daemon listens first.
  */
 #pragma once
 
@@ -7,12 +7,12 @@
 
 typedef struct Inventory Inventory;
 
-/* `toolkits` are the values of --toolkit, up to a NULL. `changed` is called when a probe has ended. */
+/* `toolkits` are the values of --toolkit, up to a NULL. `changed` is called when a scout has ended. */
 Inventory *inventory_new(uv_loop_t *loop, const char *const *toolkits, void (*changed)(void *context),
                          void *context);
 void inventory_free(Inventory *inventory);
 
-/* The first is NULL while its probe runs, and the second until it has first been answered. A result is valid
+/* The first is NULL while its scout runs, and the second until it has first been answered. A result is valid
  * until control returns to the loop. */
 const Survey *inventory_survey(const Inventory *inventory);
 const GpuList *inventory_gpus(const Inventory *inventory);
@@ -20,7 +20,7 @@ const GpuList *inventory_gpus(const Inventory *inventory);
  * until the answer comes. */
 const GpuList *inventory_need_gpus(Inventory *inventory);
 /* Whether these of the toolchains' `headers` are filled in. Own primitives need none, so this starts their
- * probe. */
+ * scout. */
 bool inventory_need_headers(Inventory *inventory, Headers which);
 
 /* Surveys again, as the files have changed. */

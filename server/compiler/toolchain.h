@@ -1,5 +1,5 @@
 /* What the daemon knows of the compilers and GPUs on this machine. These are plain values with no pointers,
- * because the probes that find them are other processes of the same binary. */
+ * because the scouts that find them are other processes of the same binary. */
 #pragma once
 
 #include "proto/digest.h"

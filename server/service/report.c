@@ -1,8 +1,9 @@
 #include "server/service/report.h"
 
+#include "server/resources.h"
+
 #include <stdio.h>
 #include <string.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 static void describe_limits(const Options *options, CoopJsonWriter *json)
@@ -102,12 +103,11 @@ static bool list_toolchains(Inventory *inventory, Readings *readings)
 char *report_metrics(const Service *service)
 {
     const Options *options = service->options;
-    struct utsname system = {0};
-    uname(&system);
+    CpuName cpu = cpu_name();
     Readings readings = {
         .build = service->build_id.text,
         .start_time = (uint64_t)service->start_time,
-        .cpu = system.machine,
+        .cpu = cpu.text,
         .workers = options->pool.workers,
         .queue_limit = options->pool.queue_size,
         .memory_limit = options->cache.memory_size,

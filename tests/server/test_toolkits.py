@@ -155,4 +155,4 @@ def test_native(start_daemon, tmp_path, gpus, outcome):
         assert outcome in reply.get("arch", reply.get("detail"))
     mapped = Path(f"/proc/{daemon.process.pid}/maps").read_text()
     assert "libcuda" not in mapped and "libnvrtc" not in mapped
-    wait_until(lambda: not descendants(daemon.process.pid), "the probes to end")
+    wait_until(lambda: not descendants(daemon.process.pid), "the scouts to end")

@@ -10,6 +10,6 @@ bool headers_mount(const ToolkitFiles *files);
 Fingerprint fingerprint_library(const char *path);
 Fingerprint fingerprint_headers(Headers which, bool read);
 
-/* Whether these are still the files that the probes saw. */
+/* Whether these are still the files that the scouts saw. */
 bool library_unchanged(const char *path, const Fingerprint *seen);
 bool headers_unchanged(Headers which, const Fingerprint *seen);

@@ -2,7 +2,7 @@
 
 #include "proto/host/files.h"
 #include "server/compiler/job.h"
-#include "server/compiler/worker/probe.h"
+#include "server/compiler/worker/scout.h"
 #include "server/compiler/worker/zygote.h"
 
 #include <signal.h>
@@ -14,24 +14,24 @@
 static const struct {
     const char *role;
     void (*answer)(MessageReader *request, CoopBytes *reply);
-} probes[] = {
-    {ROLE_TOOLCHAINS, probe_toolchains},
-    {ROLE_HEADERS, probe_headers},
-    {ROLE_GPUS, probe_gpus},
+} scouts[] = {
+    {ROLE_TOOLCHAINS, scout_toolchains},
+    {ROLE_HEADERS, scout_headers},
+    {ROLE_GPUS, scout_gpus},
 };
 
-static bool run_probe(const char *role)
+static bool run_scout(const char *role)
 {
     AUTO_BYTES CoopBytes request = {0};
     AUTO_BYTES CoopBytes reply = {0};
-    prctl(PR_SET_NAME, "coopd-probe");
+    prctl(PR_SET_NAME, "coopd-scout");
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (!coop_read_all(WORKER_SOCKET_FD, 1 << 20, &request))
         return false;
     MessageReader reader = message_read(&request);
-    for (size_t i = 0; i < COUNT_OF(probes); i++)
-        if (strcmp(role, probes[i].role) == 0)
-            probes[i].answer(&reader, &reply);
+    for (size_t i = 0; i < COUNT_OF(scouts); i++)
+        if (strcmp(role, scouts[i].role) == 0)
+            scouts[i].answer(&reader, &reply);
     return !reply.failed && coop_write_all(WORKER_SOCKET_FD, reply.data, reply.size) &&
            close(WORKER_SOCKET_FD) == 0;
 }
@@ -46,7 +46,7 @@ _Noreturn void worker_main(const char *role)
     signal(SIGTTOU, SIG_IGN);
     /* Whatever the daemon inherited is none of a worker's business. */
     coop_close_from(WORKER_SOCKET_FD + 1);
-    bool done = strcmp(role, ROLE_ZYGOTE) == 0 ? zygote_run() : run_probe(role);
+    bool done = strcmp(role, ROLE_ZYGOTE) == 0 ? zygote_run() : run_scout(role);
     /* Not exit(), since the libraries' destructors only take time. */
     _exit(done ? EXIT_SUCCESS : EXIT_FAILURE);
 }

@@ -1,6 +1,6 @@
 #include "proto/host/driver.h"
 #include "server/compiler/toolchain.h"
-#include "server/compiler/worker/probe.h"
+#include "server/compiler/worker/scout.h"
 
 #include <stdio.h>
 
@@ -21,7 +21,7 @@ static const char *list_gpus(GpuList *list)
     return "the driver lists no device";
 }
 
-void probe_gpus(MessageReader *request, CoopBytes *reply)
+void scout_gpus(MessageReader *request, CoopBytes *reply)
 {
     (void)request;
     GpuList list = {0};

@@ -4,8 +4,8 @@
 #include "server/compiler/job.h"
 #include "server/compiler/worker/compile.h"
 #include "server/compiler/worker/fingerprint.h"
-#include "server/compiler/worker/probe.h"
 #include "server/compiler/worker/sandbox.h"
+#include "server/compiler/worker/scout.h"
 #include "server/compiler/worker/toolkit.h"
 #include "server/resources.h"
 
@@ -174,7 +174,7 @@ static void examine_all(ToolkitSearch *search, Findings *shared)
              survey->confined ? "Landlock and seccomp" : shared->sandbox.fault);
 }
 
-void probe_toolchains(MessageReader *request, CoopBytes *reply)
+void scout_toolchains(MessageReader *request, CoopBytes *reply)
 {
     static ToolkitSearch search;
     if (request->left == 0)
@@ -189,7 +189,7 @@ void probe_toolchains(MessageReader *request, CoopBytes *reply)
     message_put(reply, &shared->survey, sizeof shared->survey);
 }
 
-void probe_headers(MessageReader *request, CoopBytes *reply)
+void scout_headers(MessageReader *request, CoopBytes *reply)
 {
     static Survey survey;
     Headers which = HEADERS_OF_CUB;

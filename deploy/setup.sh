@@ -62,10 +62,8 @@ find_missing_packages() {
     need libsystemd-dev has_header systemd/sd-daemon.h
     need libseccomp-dev has_header seccomp.h
     need python3-dev has_python_headers
-    if ((level >= 2)) || ! has_toolkit; then
-        need python3-venv has_venv
-        need ca-certificates has update-ca-certificates
-    fi
+    need python3-venv has_venv
+    need ca-certificates has update-ca-certificates
     ((level >= 2)) || return 0
     need g++ has c++
     need pkg-config has pkg-config

@@ -4,7 +4,7 @@
 
 enum {
     DAEMON_BYTES = 288 << 20,  /* itself, and the bodies that it is receiving */
-    PROFILE_BYTES = 100 << 20, /* a zygote with its PCH */
+    PROFILE_BYTES = 256 << 20, /* a zygote with CUB's PCH */
     USEFUL_JOB_BYTES = 512 << 20,
     MEMORY_TIER_SHARE = 8,
 };

@@ -152,8 +152,9 @@ def test_each_launch_on_rows_finds_the_form_for_its_shapes(driver, name):
     shapes = [(100, 52), (300, 64), (100, 63), (100, 48), (3, 52), (100, 52), (0, 52)]
     for shape in shapes:
         total(driver.array(np.zeros(shape, np.float32)), driver.array(np.zeros(shape[0], np.float32)))
-    functions = [each.function for each in driver.launches]
-    assert [functions.index(each) for each in functions] == [0, 0, 2, 3, 4, 0]
+    # By identity, since two classes of widths may have equal code.
+    loaded = [id(each.function.library) for each in driver.launches]
+    assert [loaded.index(each) for each in loaded] == [0, 0, 2, 3, 4, 0]
     planned = total.prepare(np.zeros((300, 64), np.float32), np.zeros(300, np.float32)).manifest["kernels"][0]
     assert driver.launches[1].grid == (-(-300 // planned["rows_per_block"]), 1, 1)
 

@@ -6,10 +6,12 @@ import shutil
 import sys
 import tempfile
 import venv
+import zipfile
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from coopclient._tested import TESTED
 from support.daemon import BUILD, ROOT, TORTURE, clean_environment
 from support.nodes import AUTHORITY_FILES, OldRoot, check_client_trusts_the_node, check_daemon_trusts_the_node
 from support.packaging import (
@@ -202,6 +204,18 @@ def test_the_wheel_trusts_the_authorities_of_the_node(either, layout, tmp_path):
     check_client_trusts_the_node(ask, layout, tmp_path)
     with Nginx(tls=True) as store:
         check_daemon_trusts_the_node(either.native / "bin/coopd", store, store.certificate, layout, tmp_path)
+
+
+def test_the_extras_follow_the_table_of_tested_versions(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        (name,) = (each for each in archive.namelist() if each.endswith("/METADATA"))
+        requirements = re.findall(
+            r"^Requires-Dist: (.*); extra == '(.*)'", archive.read(name).decode(), re.MULTILINE
+        )
+    for frontend, packages in TESTED.items():
+        for each in packages:
+            pin = f"{each.requirement.format(cuda=13)}<{each.below},>={each.oldest}"
+            assert (pin, f"{frontend}-cu13") in requirements
 
 
 def test_the_wheel_needs_nothing_else(environment, wheel):

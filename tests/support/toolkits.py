@@ -7,7 +7,7 @@ from pathlib import Path
 from support.daemon import ROOT
 
 CUDA = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
-CUDA_12 = ROOT / "build/toolkit-cu12"
+CUDA_12 = Path(os.environ.get("TOOLS", ROOT / "build")) / "toolkit-cu12"
 
 
 def copy_toolkit(destination, libraries="lib64", headers="include"):

@@ -33,3 +33,4 @@ TESTED = {
     "cupy": (Series("cupy-cuda{cuda}x", "14.2", "14.3"),),
     "cuda-core": (Series("cuda-core[cu{cuda}]", "1.3.1", "1.4"),),
 }
+TORCH_TOOLKIT = "13.0.2"  # the version of cuda-toolkit that the tested PyTorch requires

@@ -43,8 +43,8 @@ static unsigned blocks_for(const RowShape *stated, const RowRule *rule, uint64_t
         return (unsigned)stated->blocks;
     if (!rule->per_block || (stated->threads && stated->threads <= WARP_THREADS))
         return 1;
-    return least(power_of_two_from(share(bytes, rule->per_block)),
-                 least(rule->blocks, most_blocks(capability)));
+    unsigned allowed = least(rule->blocks, most_blocks(capability));
+    return most(1, least(power_of_two_from(share(bytes, rule->per_block)), allowed));
 }
 
 /* A power of two within a warp, and otherwise whole warps. */

@@ -9,7 +9,7 @@ static bool suits_cub(const Primitive *primitive)
 /* One family under two names. A request's digest has the name, so neither can be an alias of the other. */
 #define SORT_FAMILY(name, about)                                                                             \
     {                                                                                                        \
-        .op = name, .summary = about,                                                                        \
+        .op = (name), .summary = (about),                                                                    \
         .example = "{'op': '" name "', 'dtype': 'float32', 'block_dim': 128, 'items_per_thread': 4, "        \
                    "'value_dtype': 'int32'}",                                                                \
         .own = {"own/sort.cuh", "own::Sort"}, .cub = {"cub/merge_sort.cuh", "MergeSort"},                    \

@@ -4,7 +4,7 @@ CORPORA = $(TOOLS)/corpora
 
 # Only the parsers, since the fuzzers have a build of their own.
 $(BUILD)/fuzz-request: $(call objects,$(addprefix server/,service/request.c service/link_inputs.c \
-	service/link_options.c compiler/arch.c compiler/job.c compiler/message.c compiler/toolchain.c)) \
+	service/link_options.c compiler/arch.c compiler/job.c compiler/message.c compiler/toolchain.c resources.c)) \
 	$(PRIMITIVES_OBJECTS) $(PROTO_OBJECTS)
 $(BUILD)/fuzz-record $(BUILD)/fuzz-source: $(PROTO_OBJECTS)
 $(BUILD)/fuzz-kernel: $(call objects,server/service/kernel_request.c server/compiler/arch.c) $(BUILD)/obj/client.a

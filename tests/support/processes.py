@@ -30,7 +30,9 @@ def descendants(pid, name=None):
 
 
 def zygotes(daemon):
-    return descendants(daemon.process.pid, "coopd-zygote")
+    """Only the daemon's own children, since a new fork has its zygote's name until it first runs."""
+    parent = daemon.process.pid
+    return [pid for pid in descendants(parent, "coopd-zygote") if status(pid).get("PPid") == str(parent)]
 
 
 def forks(daemon):

@@ -73,7 +73,7 @@ typedef struct Metrics {
 } Metrics;
 
 typedef struct ToolchainLabels {
-    char id[16], nvrtc[16], cccl[16];
+    char id[16], nvrtc[24], cccl[24];
 } ToolchainLabels;
 
 /* What is not counted as it happens, but read at each scrape. */

@@ -36,14 +36,19 @@ static bool is_better(const Search *search, const CoopRecord *record)
     return newer > 0 || (newer == 0 && memcmp(&record->key, &search->best->key, sizeof record->key) < 0);
 }
 
+static cJSON *parse_manifest(const CoopRecord *record)
+{
+    AUTO_PROBLEM CoopProblem problem = {0};
+    return coop_json_parse(record->manifest, record->manifest_size, &problem);
+}
+
 /* Release 0.1 knew a header by its name alone. Its links end with their log, and state no max_registers. A
  * later link of that release's primitives states none either, but has its log before them. */
 static bool may_hold_wrong_header(const TierQuery *query, const CoopRecord *record)
 {
     if (!query->has_namesakes)
         return false;
-    CoopProblem problem = {0};
-    AUTO_JSON cJSON *manifest = coop_json_parse(record->manifest, record->manifest_size, &problem);
+    AUTO_JSON cJSON *manifest = parse_manifest(record);
     const cJSON *log = coop_json_member(manifest, "log");
     return !log || (!log->next && !coop_json_member(manifest, "max_registers"));
 }
@@ -53,8 +58,7 @@ static bool suits_this_cpu(const TierQuery *query, const CoopRecord *record)
 {
     if (!query->has_source)
         return true;
-    AUTO_PROBLEM CoopProblem problem = {0};
-    AUTO_JSON cJSON *manifest = coop_json_parse(record->manifest, record->manifest_size, &problem);
+    AUTO_JSON cJSON *manifest = parse_manifest(record);
     const cJSON *cpu = coop_json_member(coop_json_member(manifest, "toolchain"), "cpu");
     return manifest && strcmp(cJSON_IsString(cpu) ? cpu->valuestring : "x86_64", cpu_name().text) == 0;
 }

@@ -44,18 +44,35 @@ bool toolchain_check_arch(const Toolchain *toolchain, Arch arch, CoopProblem *pr
                            toolchain->nvrtc.minor, arch_name(arch).text, coop_bytes_text(&offered));
 }
 
+static VersionText version_text(CoopCudaVersion version)
+{
+    VersionText result;
+    snprintf(result.text, sizeof result.text, "%u.%u", version.major, version.minor);
+    return result;
+}
+
+VersionText toolchain_nvrtc_version(const Toolchain *toolchain)
+{
+    return version_text(toolchain->nvrtc);
+}
+
+VersionText toolchain_cccl_version(const Toolchain *toolchain)
+{
+    VersionText result = {"none"};
+    if (toolchain->cccl)
+        snprintf(result.text, sizeof result.text, "%u.%u.%u", toolchain->cccl / 1000000,
+                 toolchain->cccl / 1000 % 1000, toolchain->cccl % 1000);
+    return result;
+}
+
 void toolchain_describe(const Toolchain *toolchain, bool with_linker, CoopJsonWriter *json, cJSON *object)
 {
-    char text[48];
-    snprintf(text, sizeof text, "%u.%u", toolchain->nvrtc.major, toolchain->nvrtc.minor);
-    coop_json_string(json, object, "nvrtc", text);
-    snprintf(text, sizeof text, "%u.%u.%u", toolchain->cccl / 1000000, toolchain->cccl / 1000 % 1000,
-             toolchain->cccl % 1000);
-    coop_json_string(json, object, "cccl", toolchain->cccl ? text : "none");
+    coop_json_string(json, object, "nvrtc", toolchain_nvrtc_version(toolchain).text);
+    coop_json_string(json, object, "cccl", toolchain_cccl_version(toolchain).text);
     if (!with_linker)
         return;
-    snprintf(text, sizeof text, "%u.%u", toolchain->nvjitlink.major, toolchain->nvjitlink.minor);
-    coop_json_string(json, object, "nvjitlink", toolchain->nvjitlink.major ? text : NULL);
+    VersionText linker = version_text(toolchain->nvjitlink);
+    coop_json_string(json, object, "nvjitlink", toolchain->nvjitlink.major ? linker.text : NULL);
     coop_json_string(json, object, "cpu", cpu_name().text);
 }
 

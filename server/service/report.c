@@ -65,16 +65,13 @@ char *report_info(const Service *service)
     return coop_json_print(&json);
 }
 
-static bool label_toolchain(const Toolchain *toolchain, ToolchainLabels *labels)
+static ToolchainLabels label_toolchain(const Toolchain *toolchain)
 {
-    AUTO_JSON_WRITER CoopJsonWriter json = coop_json_start();
-    toolchain_describe(toolchain, false, &json, json.root);
-    if (json.failed)
-        return false;
-    snprintf(labels->id, sizeof labels->id, "%s", toolchain_id(toolchain).text);
-    snprintf(labels->nvrtc, sizeof labels->nvrtc, "%s", coop_json_text(json.root, "nvrtc"));
-    snprintf(labels->cccl, sizeof labels->cccl, "%s", coop_json_text(json.root, "cccl"));
-    return true;
+    ToolchainLabels labels;
+    snprintf(labels.id, sizeof labels.id, "%s", toolchain_id(toolchain).text);
+    snprintf(labels.nvrtc, sizeof labels.nvrtc, "%s", toolchain_nvrtc_version(toolchain).text);
+    snprintf(labels.cccl, sizeof labels.cccl, "%s", toolchain_cccl_version(toolchain).text);
+    return labels;
 }
 
 /* Two copies of one toolkit are one series. */
@@ -86,18 +83,15 @@ static bool is_listed(const Readings *readings, const char *id)
     return false;
 }
 
-static bool list_toolchains(Inventory *inventory, Readings *readings)
+static void list_toolchains(Inventory *inventory, Readings *readings)
 {
     const Survey *survey =
         inventory_need_headers(inventory, HEADERS_OF_CUB) ? inventory_survey(inventory) : NULL;
     for (unsigned i = 0; survey && i < survey->count; i++) {
-        ToolchainLabels labels;
-        if (!label_toolchain(&survey->toolchains[i], &labels))
-            return false;
+        ToolchainLabels labels = label_toolchain(&survey->toolchains[i]);
         if (!is_listed(readings, labels.id))
             readings->toolchains[readings->toolchain_count++] = labels;
     }
-    return true;
 }
 
 char *report_metrics(const Service *service)
@@ -115,7 +109,6 @@ char *report_metrics(const Service *service)
     };
     readings.has_disk_bytes =
         runner_size(cache_runner(service->builders.cache, SOURCE_DISK), &readings.disk_bytes);
-    if (!list_toolchains(service->inventory, &readings))
-        return NULL;
+    list_toolchains(service->inventory, &readings);
     return metrics_print(service->metrics, &readings);
 }

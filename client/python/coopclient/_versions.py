@@ -34,10 +34,8 @@ def _objection_to(series: Series) -> str | None:
     name = next((each for each in series.names if each in installed()), None)
     if name is None:
         return f"{series.names[-1]} is not installed, or states no version"
-    version, tested = (
-        installed()[name],
-        f"coopclient is tested with {series.oldest} or later, below {series.below}",
-    )
+    version = installed()[name]
+    tested = f"coopclient is tested with {series.oldest} or later, below {series.below}"
     if _numbers(version) < _numbers(series.oldest):
         return f"{name} {version} is too old: {tested}"
     if _numbers(version) >= _numbers(series.below):

@@ -2,8 +2,16 @@
 
 #include "proto/space.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+CoopVersionText coop_cuda_version_text(CoopCudaVersion version)
+{
+    CoopVersionText result;
+    snprintf(result.text, sizeof result.text, "%u.%u", version.major, version.minor);
+    return result;
+}
 
 static bool read_part(const char **cursor, unsigned *part)
 {

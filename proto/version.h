@@ -11,6 +11,11 @@ typedef struct CoopCudaVersion {
     unsigned minor;
 } CoopCudaVersion;
 
+typedef struct CoopVersionText {
+    char text[24];
+} CoopVersionText;
+
+CoopVersionText coop_cuda_version_text(CoopCudaVersion version);
 /* "13.0", or "13.0.88" with the patch level ignored. */
 bool coop_cuda_version_parse(const char *text, CoopCudaVersion *version);
 int coop_cuda_version_compare(CoopCudaVersion a, CoopCudaVersion b);

@@ -9,6 +9,7 @@
 #include "server/cache/roles.h"
 #include "server/memory_plan.h"
 #include "server/resources.h"
+#include "server/service/build.h"
 #include "server/service/ids.h"
 
 #include <ctype.h>
@@ -296,7 +297,7 @@ OptionsResult options_parse(int count, char **arguments, Options *options, CoopP
             return OPTIONS_PRINTED;
         }
         if (strcmp(arguments[i], "--version") == 0) {
-            printf("coopd " COOP_RELEASE " (build %s)\n", own_build_id().text);
+            printf("coopd " COOP_RELEASE " (build %s)\n", id_of(own_build_digest(device_code_digest())).text);
             return OPTIONS_PRINTED;
         }
         if (!(taken = read_argument(&parser, arguments + i)))

@@ -255,9 +255,8 @@ static void describe_gpus(const GpuList *list, CoopJsonWriter *json)
         coop_json_string(json, entry, "name", list->gpus[i].name);
         coop_json_string(json, entry, "arch", arch_name((Arch){.capability = list->gpus[i].capability}).text);
     }
-    char version[32];
-    snprintf(version, sizeof version, "%u.%u", list->driver.major, list->driver.minor);
-    coop_json_string(json, json->root, "driver", list->driver.major ? version : NULL);
+    CoopVersionText version = coop_cuda_version_text(list->driver);
+    coop_json_string(json, json->root, "driver", list->driver.major ? version.text : NULL);
 }
 
 void inventory_describe(const Inventory *inventory, CoopJsonWriter *json)

@@ -44,21 +44,9 @@ bool toolchain_check_arch(const Toolchain *toolchain, Arch arch, CoopProblem *pr
                            toolchain->nvrtc.minor, arch_name(arch).text, coop_bytes_text(&offered));
 }
 
-static VersionText version_text(CoopCudaVersion version)
+CoopVersionText toolchain_cccl_version(const Toolchain *toolchain)
 {
-    VersionText result;
-    snprintf(result.text, sizeof result.text, "%u.%u", version.major, version.minor);
-    return result;
-}
-
-VersionText toolchain_nvrtc_version(const Toolchain *toolchain)
-{
-    return version_text(toolchain->nvrtc);
-}
-
-VersionText toolchain_cccl_version(const Toolchain *toolchain)
-{
-    VersionText result = {"none"};
+    CoopVersionText result = {"none"};
     if (toolchain->cccl)
         snprintf(result.text, sizeof result.text, "%u.%u.%u", toolchain->cccl / 1000000,
                  toolchain->cccl / 1000 % 1000, toolchain->cccl % 1000);
@@ -67,11 +55,11 @@ VersionText toolchain_cccl_version(const Toolchain *toolchain)
 
 void toolchain_describe(const Toolchain *toolchain, bool with_linker, CoopJsonWriter *json, cJSON *object)
 {
-    coop_json_string(json, object, "nvrtc", toolchain_nvrtc_version(toolchain).text);
+    coop_json_string(json, object, "nvrtc", coop_cuda_version_text(toolchain->nvrtc).text);
     coop_json_string(json, object, "cccl", toolchain_cccl_version(toolchain).text);
     if (!with_linker)
         return;
-    VersionText linker = version_text(toolchain->nvjitlink);
+    CoopVersionText linker = coop_cuda_version_text(toolchain->nvjitlink);
     coop_json_string(json, object, "nvjitlink", toolchain->nvjitlink.major ? linker.text : NULL);
     coop_json_string(json, object, "cpu", cpu_name().text);
 }

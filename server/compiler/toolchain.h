@@ -64,14 +64,8 @@ bool toolchain_has_pch(const Toolchain *toolchain);
 /* Why it cannot compile CUB, or NULL. */
 const char *toolchain_cub_absence(const Toolchain *toolchain);
 bool toolchain_check_arch(const Toolchain *toolchain, Arch arch, CoopProblem *problem);
-
-typedef struct VersionText {
-    char text[24];
-} VersionText;
-
-VersionText toolchain_nvrtc_version(const Toolchain *toolchain);
 /* "none" without CUB's headers. */
-VersionText toolchain_cccl_version(const Toolchain *toolchain);
+CoopVersionText toolchain_cccl_version(const Toolchain *toolchain);
 /* Adds the versions that a manifest and /v1/info share to `object`; `with_linker`, the CPU too. */
 void toolchain_describe(const Toolchain *toolchain, bool with_linker, CoopJsonWriter *json, cJSON *object);
 

@@ -133,9 +133,8 @@ static bool sorts_can_swap(const Primitive *primitive)
     const Shape *shape = &primitive->shape;
     const Value *values = find_value(primitive, "value_dtype");
     const Value *comparator = find_value(primitive, "comparator");
-    unsigned threads = shape_group_threads(shape);
     unsigned size = values && values->dtype.size > shape->dtype.size ? values->dtype.size : shape->dtype.size;
-    if (!group_can(shape->group, IS_THE_BLOCK) || (threads & (threads - 1)) ||
+    if (!group_can(shape->group, IS_THE_BLOCK) || !shape_halves_evenly(shape) ||
         (uint64_t)size * primitive_tile(primitive) > LARGEST_TILE)
         return false;
     if (comparator)
@@ -156,8 +155,7 @@ static unsigned traits_of(const Primitive *primitive, unsigned capability)
     traits |= primitive_with(primitive, "valid_items") ? PARTIAL : 0;
     traits |= sorted && (sorted->number || group_can(primitive->shape.group, IN_ONE_WARP)) ? SORTED : 0;
     traits |= broadcast && broadcast->number ? TO_ALL : 0;
-    unsigned threads = shape_group_threads(&primitive->shape);
-    traits |= primitive->shape.items_per_thread % 2 || (threads & (threads - 1)) ? ODD : 0;
+    traits |= primitive->shape.items_per_thread % 2 || !shape_halves_evenly(&primitive->shape) ? ODD : 0;
     traits |= sorts_can_swap(primitive) ? SWAPS : 0;
     return traits;
 }

@@ -59,6 +59,12 @@ unsigned shape_group_threads(const Shape *shape)
     return shape_block_threads(shape);
 }
 
+bool shape_halves_evenly(const Shape *shape)
+{
+    unsigned threads = shape_group_threads(shape);
+    return (threads & (threads - 1)) == 0;
+}
+
 unsigned shape_local_threads(const Shape *shape)
 {
     return group_can(shape->group, IN_ONE_BLOCK) ? shape_group_threads(shape) : shape_block_threads(shape);

@@ -43,6 +43,8 @@ void shape_describe_kind(Group group, CoopJsonWriter *json, cJSON *kind);
 const char *shape_size_field(const Shape *shape);
 unsigned shape_block_threads(const Shape *shape);
 unsigned shape_group_threads(const Shape *shape);
+/* Whether that is a power of two. */
+bool shape_halves_evenly(const Shape *shape);
 /* The most registers a thread with which a block of so many threads can be launched. */
 unsigned block_max_registers(unsigned threads);
 /* The most shared memory that a block can have, static and dynamic together. */

@@ -4,24 +4,18 @@
 
 #include <string.h>
 
-static Id shorten(CoopDigest digest)
+Id id_of(CoopDigest digest)
 {
     Id id = {0};
     memcpy(id.text, coop_digest_hex(&digest).text, sizeof id.text - 1);
     return id;
 }
 
-CoopDigest own_build_digest(void)
+CoopDigest own_build_digest(CoopDigest device_code)
 {
-    CoopDigest device_code = device_code_digest();
     CoopHasher hasher = coop_hasher_start(source_digest);
     coop_hasher_bytes(&hasher, &device_code, sizeof device_code);
     return coop_hasher_finish(&hasher);
-}
-
-Id own_build_id(void)
-{
-    return shorten(own_build_digest());
 }
 
 static void add_library(CoopHasher *hasher, CoopCudaVersion version, const Fingerprint *fingerprint)
@@ -38,5 +32,5 @@ Id toolchain_id(const Toolchain *toolchain)
     add_library(&hasher, toolchain->nvjitlink, &toolchain->linker);
     coop_hasher_number(&hasher, toolchain->cccl);
     coop_hasher_bytes(&hasher, &toolchain->headers[HEADERS_OF_CUB].contents, sizeof(CoopDigest));
-    return shorten(coop_hasher_finish(&hasher));
+    return id_of(coop_hasher_finish(&hasher));
 }

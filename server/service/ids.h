@@ -9,9 +9,10 @@ typedef struct Id {
     char text[12 + 1];
 } Id;
 
+Id id_of(CoopDigest digest);
+
 /* Of the sources that can shape a record, and the device code. Neither the C compiler nor the CPU counts. */
-CoopDigest own_build_digest(void);
-Id own_build_id(void);
+CoopDigest own_build_digest(CoopDigest device_code);
 
 /* The toolchain's HEADERS_OF_CUB must be known. HEADERS_OF_CALLERS are left out, as few daemons ever read
  * them. */

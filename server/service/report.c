@@ -1,6 +1,7 @@
 #include "server/service/report.h"
 
 #include "server/resources.h"
+#include "server/service/ids.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -51,7 +52,7 @@ char *report_info(const Service *service)
     AUTO_JSON_WRITER CoopJsonWriter json = coop_json_start();
     uint64_t uptime_seconds = (uv_now(service->loop) - service->started_ms) / 1000;
     coop_json_string(&json, json.root, "version", COOP_RELEASE);
-    coop_json_string(&json, json.root, "build", service->build_id.text);
+    coop_json_string(&json, json.root, "build", id_of(service->calls.build).text);
     coop_json_number(&json, json.root, "pid", getpid());
     coop_json_number(&json, json.root, "uptime_seconds", (double)uptime_seconds);
     coop_json_bool(&json, json.root, "ready", warming_is_done(service->warming));
@@ -69,7 +70,7 @@ static ToolchainLabels label_toolchain(const Toolchain *toolchain)
 {
     ToolchainLabels labels;
     snprintf(labels.id, sizeof labels.id, "%s", toolchain_id(toolchain).text);
-    snprintf(labels.nvrtc, sizeof labels.nvrtc, "%s", toolchain_nvrtc_version(toolchain).text);
+    snprintf(labels.nvrtc, sizeof labels.nvrtc, "%s", coop_cuda_version_text(toolchain->nvrtc).text);
     snprintf(labels.cccl, sizeof labels.cccl, "%s", toolchain_cccl_version(toolchain).text);
     return labels;
 }
@@ -97,9 +98,10 @@ static void list_toolchains(Inventory *inventory, Readings *readings)
 char *report_metrics(const Service *service)
 {
     const Options *options = service->options;
+    Id build = id_of(service->calls.build);
     CpuName cpu = cpu_name();
     Readings readings = {
-        .build = service->build_id.text,
+        .build = build.text,
         .start_time = (uint64_t)service->start_time,
         .cpu = cpu.text,
         .workers = options->pool.workers,

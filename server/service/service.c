@@ -1,6 +1,7 @@
 #include "server/service/service.h"
 
 #include "server/log.h"
+#include "server/service/ids.h"
 #include "server/service/report.h"
 
 static void on_inventory_changed(void *context)
@@ -44,7 +45,6 @@ bool service_start(Service *service, uv_loop_t *loop, const Options *options, Me
         .builders = {.device_code = device_code_digest(),
                      .profile_used = on_profile_used,
                      .context = service},
-        .build_id = own_build_id(),
         .started_ms = uv_now(loop),
         .start_time = time(NULL),
     };
@@ -55,7 +55,7 @@ bool service_start(Service *service, uv_loop_t *loop, const Options *options, Me
     if (!(builders->cache = cache_new(loop, &options->cache, metrics, problem)))
         return false;
     service->calls.claims = (Claims){loop, builders->cache, .turn_ms = options->pool.timeout_ms};
-    service->calls.build = own_build_digest();
+    service->calls.build = own_build_digest(builders->device_code);
     PoolEvents events = {on_toolkit_changed, on_pool_settled, service};
     if (!(service->calls.shortcuts = calloc(1, sizeof(Shortcuts))) ||
         !(builders->pool = pool_new(loop, &options->pool, metrics, &events)) ||

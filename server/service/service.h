@@ -3,7 +3,6 @@
 
 #include "server/options.h"
 #include "server/service/call.h"
-#include "server/service/ids.h"
 #include "server/service/warming.h"
 
 #include <time.h>
@@ -18,7 +17,6 @@ typedef struct Service {
     Builders builders;
     Warming *warming;
     Calls calls;
-    Id build_id;
     uint64_t started_ms; /* by the loop's clock */
     time_t start_time;
 } Service;

@@ -28,18 +28,18 @@ CoopLaunchDriver gpus_launching;
 static CoopError *start_failure;
 static Gpu *gpus;
 static int gpu_count;
-static char driver_version[24];
+static CoopVersionText driver_version;
 
 static CoopError *describe_gpus(void)
 {
     int result = gpus_driver.count(&gpu_count);
     if (!(gpus = calloc((size_t)gpu_count + 1, sizeof *gpus)))
         return error_memory();
-    snprintf(driver_version, sizeof driver_version, "%u.%u", gpus_driver.cuda.major, gpus_driver.cuda.minor);
+    driver_version = coop_cuda_version_text(gpus_driver.cuda);
     for (Gpu *gpu = gpus; result == 0 && gpu < gpus + gpu_count; gpu++) {
         result = coop_driver_describe(&gpus_driver, (int)(gpu - gpus), &gpu->description);
         snprintf(gpu->arch, sizeof gpu->arch, "sm_%u", gpu->description.capability);
-        gpu->info = (CoopGpuInfo){(int)(gpu - gpus), gpu->description.name, gpu->arch, driver_version};
+        gpu->info = (CoopGpuInfo){(int)(gpu - gpus), gpu->description.name, gpu->arch, driver_version.text};
     }
     return gpus_check(result, "finding the GPUs");
 }

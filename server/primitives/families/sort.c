@@ -2,8 +2,7 @@
 
 static bool suits_cub(const Primitive *primitive)
 {
-    unsigned threads = shape_group_threads(&primitive->shape);
-    return (threads & (threads - 1)) == 0;
+    return shape_halves_evenly(&primitive->shape);
 }
 
 /* One family under two names. A request's digest has the name, so neither can be an alias of the other. */

@@ -1,11 +1,11 @@
 """Finds the warps of a group that have left the kernel, without a barrier."""
 
-from .._descriptors import ThreadGroup
+from .._descriptors import this_block
 from .code import Code, Integer, Reservation
 from .launch import Launch
 from .ranks import thread_rank
 
-_BLOCK = ThreadGroup("block")
+_BLOCK = this_block()
 
 
 class RollCall:

@@ -16,17 +16,14 @@ def start_on(cpu, toolkit, *options):
     if cpu == "x86_64":
         return Daemon(*options)
     emulator = shutil.which("qemu-aarch64")
-    daemon = Daemon(
+    return Daemon(
         *options,
         "--compile-timeout",
         "30m",
         wrapper=[emulator, "-E", f"LD_PRELOAD={WORK}/build/tests/emulated_exec.so"],
         environment={"EMULATOR": emulator, "QEMU_LD_PREFIX": PARTS / "root"},
-        start=False,
+        program=WORK / "build/coopd",
     )
-    daemon.command[daemon.command.index(BUILD / "coopd")] = WORK / "build/coopd"
-    daemon.start()
-    return daemon
 
 
 def boot(home):

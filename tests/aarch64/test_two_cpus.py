@@ -8,7 +8,7 @@ import re
 
 import pytest
 from aarch64.emulators import start_on
-from primitives.kernels import kernels
+from primitives.kernels import examples, kernels
 from primitives.sampler import BLOCKS, Sampler
 from primitives.test_row_plans import SCAN, SOFTMAX, SUMMED, on_rows
 from support.daemon import CUB_SUM, RECORD, SUM
@@ -63,15 +63,14 @@ def assert_same_code(pair, request):
     assert on_x86 == on_arm, request
 
 
-def examples(daemon, kind):
-    families = daemon.get("/v1/primitives").json[kind]
-    return [{name: value for name, value in each["example"].items() if name != "arch"} for each in families]
+def examples_of(daemon, kind):
+    return examples(daemon.get("/v1/primitives").json[kind])
 
 
 @pytest.mark.parametrize("form", FORMS, ids=str)
 @pytest.mark.parametrize("kind", ["primitives", "row_primitives"])
 def test_every_family_gives_the_same_text(pair, kind, form):
-    assert_same_code(pair, {"arch": "sm_90", "primitives": examples(pair[0], kind)} | form)
+    assert_same_code(pair, {"arch": "sm_90", "primitives": examples_of(pair[0], kind)} | form)
 
 
 @pytest.mark.parametrize("turn", range(len(BLOCKS)))
@@ -112,7 +111,7 @@ def test_these_differ(pair, request_):
 @pytest.mark.parametrize("implementation", ["auto", "cub"])
 def test_either_cpus_primitives_link_to_the_same_cubin_on_either(pair, implementation):
     narrow = [{"op": op, "dtype": "int8", "block_dim": 128} for op in ("sum", "radix_sort")]
-    primitives = named(examples(pair[0], "primitives") + narrow)
+    primitives = named(examples_of(pair[0], "primitives") + narrow)
     request = {"arch": "sm_90", "implementation": implementation, "primitives": primitives}
     cubins = set()
     for _, manifest, code in made_by_both(pair, "/v1/compile", request):

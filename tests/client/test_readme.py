@@ -1,20 +1,14 @@
 """The README's C and shell, run as they stand. tests/python runs its Python."""
 
 import json
-import re
 import subprocess
 
 from support.daemon import BUILD, ROOT, SANITIZED, clean_environment, free_port
-
-
-def blocks(language):
-    return re.findall(
-        rf"^```{language}\n(.*?)^```", (ROOT / "README.md").read_text(), re.MULTILINE | re.DOTALL
-    )
+from support.manual import blocks
 
 
 def test_the_request_from_c(daemon, tmp_path):
-    (block,) = blocks("c")
+    (block,) = blocks("README.md", "c")
     (tmp_path / "main.c").write_text(
         f"#include <coopclient.h>\n#include <stdio.h>\nint main(void) {{ {block} }}"
     )
@@ -29,7 +23,7 @@ def test_the_request_from_c(daemon, tmp_path):
 
 def test_the_shell_and_http(daemon, tmp_path):
     (tmp_path / "build").symlink_to(BUILD)
-    script = blocks("sh")[-1].replace("8470", str(free_port()))
+    script = blocks("README.md", "sh")[-1].replace("8470", str(free_port()))
     environment = clean_environment(COOP_ENDPOINT=daemon.endpoint, XDG_CACHE_HOME=tmp_path)
     command = ["sh", "-ec", f"trap 'kill $!; wait' EXIT\n{script}"]
     output = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)

@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 
 import pytest
-from support.daemon import BUILD, ROOT, TORTURE, Daemon, clean_environment, free_port
+from support.daemon import ROOT, TORTURE, Daemon, clean_environment, free_port
 from support.packaging import conda_prefix, libraries_of, make, run
 from support.sharing import KEY, fetch, plant
 from support.stores import Nginx, Redis
@@ -82,9 +82,7 @@ def test_it_builds_and_works(floor: str, tmp_path: Path) -> None:
     client = clean_environment(COOP_ENDPOINT=endpoint, COOP_CA_FILE=certificate, no_proxy="*")
     request = ["--arch", "sm_90", "--op", "sum", "--dtype", "float32", "--block-dim", "128"]
     for make_store in (Redis, Nginx):
-        with make_store() as store, Daemon(*options, *store.options, start=False) as daemon:
-            daemon.command[daemon.command.index(BUILD / "coopd")] = build / "coopd"
-            daemon.start()
+        with make_store() as store, Daemon(*options, *store.options, program=build / "coopd") as daemon:
             stored, record = plant(store, floor)
             assert fetch(daemon, stored) == record
             run(build / "coopctl", "compile", *request, "-o", tmp_path / "sum.ltoir", env=client)

@@ -98,9 +98,7 @@ def prometheus(tmp_path_factory):
         ):
             ports.append(free_port())
             listen = ["--listen", f"http://127.0.0.1:{ports[-1]}"]
-            daemon = stack.enter_context(Daemon(*common, *listen, *options, start=False))
-            daemon.command[0] = BUILD / program
-            daemon.start()
+            daemon = stack.enter_context(Daemon(*common, *listen, *options, program=BUILD / program))
             assert daemon.post("/v1/compile", SUM | {"block_dim": 96}).status == status
             assert {daemon.post(route, "{").status for route in ("/v1/link", "/v1/kernels")} == {400}
         server = stack.enter_context(Prometheus(ports))

@@ -43,10 +43,9 @@ def start_daemon(start_daemon, tls_daemon, authority):
     """Here every node is the build with TLS, and trusts the tests' authority unless told otherwise."""
 
     def start(*options, environment=None):
-        node = start_daemon(*options, environment=environment or {"SSL_CERT_FILE": authority[0]}, start=False)
-        node.command[node.command.index(BUILD / "coopd")] = tls_daemon
-        node.start()
-        return node
+        return start_daemon(
+            *options, environment=environment or {"SSL_CERT_FILE": authority[0]}, program=tls_daemon
+        )
 
     return start
 

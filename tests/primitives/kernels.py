@@ -18,6 +18,14 @@ template <int Size, int Align> struct alignas(Align) Bytes { unsigned char bytes
 """
 
 
+def examples(families, *also_left_out):
+    """The catalogue's example of each, without its arch."""
+    left_out = ("arch", *also_left_out)
+    return [
+        {name: value for name, value in each["example"].items() if name not in left_out} for each in families
+    ]
+
+
 def size_of(dtype):
     if isinstance(dtype, dict):
         return dtype["size"]

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from primitives.kernels import Program, kernels, link, link_request, payload
+from primitives.kernels import Program, examples, kernels, link, link_request, payload
 from primitives.machine import Machine
 from primitives.sampler import BLOCKS, Sampler
 from support.cubin import is_inlined
@@ -24,10 +24,6 @@ KNOWN_TO_CUB = [
     for dtype in ("float32", "int32")
     for operator in ("sum", "min", "max")
 ]
-
-
-def examples(catalogue):
-    return [{k: v for k, v in family["example"].items() if k != "arch"} for family in catalogue]
 
 
 def assert_inlined(program):

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from primitives.kernels import Program
+from primitives.kernels import Program, examples
 from primitives.test_own_results import BY_LOW_BITS
 from primitives.test_results import numbers
 from support.cubin import symbols
@@ -20,13 +20,6 @@ def implementations(manifest):
     return [each["implementation"] for each in manifest["primitives"]]
 
 
-def examples_of(families):
-    shared = ("arch", "block_dim", "row_length")
-    return [
-        {name: value for name, value in each["example"].items() if name not in shared} for each in families
-    ]
-
-
 def test_every_default_is_own_code(daemon, catalogue):
     for family in catalogue:
         assert implementations(daemon.post("/v1/plan", family["example"]).json) == ["own"], family["op"]
@@ -34,7 +27,6 @@ def test_every_default_is_own_code(daemon, catalogue):
 
 @pytest.mark.compiler_bound
 def test_a_primitive_is_called_cubs_only_if_cubs_code_is_in_it(daemon, catalogue):
-    examples = examples_of(catalogue)
     others = [
         {"op": "load", "algorithm": "vectorize"},
         {"op": "store", "algorithm": "transpose"},
@@ -45,7 +37,8 @@ def test_a_primitive_is_called_cubs_only_if_cubs_code_is_in_it(daemon, catalogue
     ]
     request = {"arch": "sm_90", "block_dim": 128, "dtype": "int32", "format": "ptx"}
     primitives = [
-        each | {"symbol": f"p{i}", "implementation": "cub"} for i, each in enumerate(examples + others)
+        each | {"symbol": f"p{i}", "implementation": "cub"}
+        for i, each in enumerate(examples(catalogue, "block_dim") + others)
     ]
     reply = daemon.post("/v1/compile", request | {"primitives": primitives, "lineinfo": True})
     ptx = payload(reply).decode()
@@ -72,8 +65,8 @@ def test_merge_sort_is_sort(plan):
     ("kind", "shape"), [("primitives", {"block_dim": 128}), ("row_primitives", {"row_length": 5000})]
 )
 def test_a_clients_own_link_keeps_no_unused_variable(daemon, kind, shape):
-    examples = examples_of(daemon.get("/v1/primitives").json[kind])
-    reply = daemon.compile({"arch": "sm_90", "primitives": [each | shape for each in examples]})
+    shapeless = examples(daemon.get("/v1/primitives").json[kind], "block_dim", "row_length")
+    reply = daemon.compile({"arch": "sm_90", "primitives": [each | shape for each in shapeless]})
     source = reply.json["header"] + 'extern "C" __global__ void k(int *out) { *out = COOP_THREADS; }'
     cubin = link_plain(compile_plain(source, "-std=c++11"), payload(reply))
     # The launcher looks for the one in which a trap is reported.

@@ -28,9 +28,7 @@ VARIANTS = [
 
 @pytest.fixture(scope="module")
 def extended():
-    with Daemon(start=False) as daemon:
-        daemon.command[0] = BUILD / "tests" / "coopd-sample"
-        daemon.start()
+    with Daemon(program=BUILD / "tests" / "coopd-sample") as daemon:
         yield daemon
 
 

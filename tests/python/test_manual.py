@@ -1,12 +1,11 @@
 """The Python in the README and the manual, run as it stands. A page's blocks are one program."""
 
 import importlib.util
-import re
 
 import pytest
 from frontends import HAS_GPU
 from processes import run_python
-from support.daemon import ROOT
+from support.manual import blocks
 
 pytestmark = pytest.mark.compiler_bound
 
@@ -29,16 +28,12 @@ atexit.register(lambda: print("linked", len(cubins[0])))
 """
 
 
-def blocks(page):
-    return re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
-
-
 @pytest.mark.parametrize(
     "page", ["README.md", "docs/python.md", "docs/rows.md", "docs/tuning.md", "docs/tutorial.md"]
 )
 def test_a_page_runs(daemon, page, tmp_path):
     has_torch = HAS_GPU and importlib.util.find_spec("torch")
-    runnable = [block for block in blocks(page) if has_torch or "torch" not in block]
+    runnable = [block for block in blocks(page, "python") if has_torch or "torch" not in block]
     assert runnable
     program = tmp_path / "page.py"
     program.write_text("\n".join(runnable if HAS_GPU else [WITHOUT_A_GPU, *runnable]))
@@ -46,5 +41,5 @@ def test_a_page_runs(daemon, page, tmp_path):
         assert "linked" in run_python(daemon, "-O", program, COOP_ARCH="sm_90", CUTE_DSL_ARCH="sm_90").stdout
         pytest.skip("compiled and linked; checking the results needs a GPU")
     print(run_python(daemon, program).stdout)
-    if len(runnable) < len(blocks(page)):
+    if len(runnable) < len(blocks(page, "python")):
         pytest.skip("ran, but for the blocks that need PyTorch")

@@ -30,9 +30,7 @@ def test_the_ids_are_the_same_wherever_they_are_shown(daemon):
 
 
 def test_another_build_has_another_id_and_other_keys(daemon, start_daemon):
-    other = start_daemon(start=False)
-    other.command[0] = BUILD / "tests/coopd-sample"
-    other.start()
+    other = start_daemon(program=BUILD / "tests/coopd-sample")
     assert ids_of(other)[0] != ids_of(daemon)[0] and ids_of(other)[1] == ids_of(daemon)[1]
     assert not set(keys_of(other)) & set(keys_of(daemon))
 

@@ -115,9 +115,7 @@ def test_a_change_to_the_daemons_own_code_gives_new_keys(daemon, start_daemon, t
     edited = tmp_path / "server/primitives/manifest.c"
     edited.write_text(edited.read_text().replace('"shared_bytes"', '"renamed"'))
     subprocess.run(["make", "-s", "-f", ROOT / "Makefile", "build/coopd"], cwd=tmp_path, check=True)
-    rebuilt = start_daemon(start=False)
-    rebuilt.command[0] = tmp_path / "build/coopd"
-    rebuilt.start()
+    rebuilt = start_daemon(program=tmp_path / "build/coopd")
     assert "renamed" in rebuilt.compile(SUM).json
     for path, body in [("/v1/compile", SUM), ("/v1/link", link_request(""))]:
         assert rebuilt.post(path, body).key != daemon.post(path, body).key

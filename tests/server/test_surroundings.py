@@ -124,9 +124,7 @@ def test_workers_start_after_the_daemons_files_are_gone(start_daemon, tmp_path):
     build = ["make", "-s", f"BUILD={package}/bin", flags, *archives, package / "bin/coopd"]
     subprocess.run(build, cwd=ROOT, check=True)
 
-    daemon = start_daemon("--warm", "none", start=False)
-    daemon.command[0] = package / "bin/coopd"
-    daemon.start()
+    daemon = start_daemon("--warm", "none", program=package / "bin/coopd")
     assert "libprivate" in Path(f"/proc/{daemon.process.pid}/maps").read_text()
     daemon.get("/v1/info")
     shutil.rmtree(package.rename(tmp_path / "~ackage"))

@@ -99,7 +99,9 @@ def over_tcp(port, method, path, body=None, trust=None, **headers):
 class Daemon:
     """One coopd with a socket, a cache directory, a TMPDIR and a log of its own."""
 
-    def __init__(self, *options, cache=None, environment=None, wrapper=(), start=True):
+    def __init__(
+        self, *options, cache=None, environment=None, wrapper=(), program=BUILD / "coopd", start=True
+    ):
         # Not pytest's tmp_path, which can be too long for a socket.
         self.home = Path(tempfile.mkdtemp(prefix="coopd-test-"))
         self.socket = self.home / "sock"
@@ -107,15 +109,7 @@ class Daemon:
         self.cache = Path(cache or self.home / "cache")
         self.tmpdir = self.home / "tmp"
         self.tmpdir.mkdir()
-        self.command = [
-            *wrapper,
-            BUILD / "coopd",
-            "--listen",
-            self.endpoint,
-            "--cache-dir",
-            self.cache,
-            *options,
-        ]
+        self.command = [*wrapper, program, "--listen", self.endpoint, "--cache-dir", self.cache, *options]
         self.environment = clean_environment(TMPDIR=self.tmpdir, **(environment or {}))
         self.process = None
         if start:

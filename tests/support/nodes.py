@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.daemon import BUILD, Daemon, clean_environment, free_port
+from support.daemon import Daemon, clean_environment, free_port
 from support.packaging import conda_prefix, run
 from support.sharing import KEY, describe, fetch, plant
 from support.stores import Store
@@ -55,9 +55,7 @@ def check_daemon_trusts_the_node(coopd: Path, store: Store, authority: Path, lay
     options = ["--toolkit", "none", "--shared-key-file", work / "keys", "--shared-timeout", "60s"]
 
     def ask(wrapper: list[str | Path]) -> tuple[bytes | None, str | None]:
-        with Daemon(*options, *store.options, wrapper=wrapper, start=False) as daemon:
-            daemon.command[daemon.command.index(BUILD / "coopd")] = coopd
-            daemon.start()
+        with Daemon(*options, *store.options, wrapper=wrapper, program=coopd) as daemon:
             return fetch(daemon, key), describe(daemon).get("last_fault")
 
     assert ask(node_that_trusts(authority, layout, work))[0] == record
